@@ -1,0 +1,353 @@
+"""All that the two estimators share: everything but finding the clusters."""
+
+from abc import ABCMeta, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, is_classifier
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import validate_data
+from tqdm.auto import tqdm
+
+from levelvote._checks import as_positions, as_rows, as_weights, check_number
+from levelvote._clusters import REASONS, Clusters
+from levelvote._labels import Classes, read_labels
+from levelvote._outside import NearestLabels, Opinion, Outside, Supervised
+from levelvote._sample import Places, Sample
+from levelvote._space import Space
+from levelvote._threads import threads
+from levelvote._typing import Bools, Floats, Ids
+from levelvote._vote import Ballots
+
+_BATCH_CELLS = 2**20  # places times classes; bounds the memory of an opinion
+
+
+class Explanation(NamedTuple):
+    """What `explain` returns: four arrays of shape (n_rows,).
+
+    Attributes
+    ----------
+    label : ndarray
+        What `predict` gives.
+    confidence : ndarray of float
+        The largest class probability times the support for any known class, from 0 to 1.
+    cluster : ndarray of int
+        The position of the row's cluster in `clusters_`, or -1.
+    reason : ndarray of str
+        Why the clusters did or did not answer: "vote", "low density", "unlabeled cluster" or
+        "conflict".
+    """
+
+    label: NDArray[Any]
+    confidence: Floats
+    cluster: Ids
+    reason: NDArray[np.object_]
+
+
+class VotingClassifierBase(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
+    """A classifier whose labels vote in clusters.
+
+    Private attributes hold the fitted state, and are replaced, never changed in place.
+    `_publish` derives the public ones from them.
+    """
+
+    outside: Any
+    min_confidence: float
+    background: object
+    unlabeled: object
+    metric: str
+    scale: str | bool | ArrayLike | None
+    n_jobs: int | None
+    verbose: bool
+
+    @abstractmethod
+    def _fit_geometry(self) -> None:
+        """Do the work on `self._sample.index` that needs no labels, once per fit."""
+
+    @abstractmethod
+    def _find_clusters(self, labels: Ballots) -> Clusters:
+        """Choose the clusters and hold the vote. `self._outside` is ready; labels may be none."""
+
+    @abstractmethod
+    def _clusters_at(self, places: Places) -> Ids:
+        """The cluster of each place that is not a fitted point, or -1."""
+
+    def _fit_outside(self, labels: Ballots) -> Outside:
+        """The rule whose opinion counts where no cluster answers. There is at least one label."""
+        nearest = NearestLabels.fit(self._sample.index, labels)
+        if isinstance(self.outside, str) or labels.n_classes == 1:
+            return nearest
+        return Supervised.fit(self.outside, nearest)
+
+    def _blend(self, outside: Opinion, cluster: Ids) -> Opinion:
+        """The final opinion. Where a cluster answers, its class must be the most probable."""
+        return self._clusters.blend(outside, cluster)
+
+    def _choose_points(self, n: int, allowed: Bools) -> Ids:
+        """Up to `n` distinct `allowed` points that are most worth labelling, the best first."""
+        from levelvote._suggest import choose_points
+
+        return choose_points(self, n, allowed)
+
+    def _check_parameters(self) -> None:
+        """Refuse bad parameters before any work is done."""
+        rule = self.outside
+        named = isinstance(rule, str) and rule in ("reject", "spread")
+        if not named and not (isinstance(rule, BaseEstimator) and is_classifier(rule)):
+            raise ValueError(
+                f'outside must be "reject", "spread" or a scikit-learn classifier; got {rule!r}.'
+            )
+        check_number("min_confidence", self.min_confidence, 0, 1)
+
+    def fit(
+        self, X: ArrayLike, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Find the clusters of `X` and let the labels vote in them.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            All rows, labeled or not.
+        y : array-like of shape (n_rows,), default=None
+            Integers or strings, with -1 or a missing value on unlabeled rows. None for no labels.
+        sample_weight : array-like of shape (n_rows,), default=None
+            How many times each row counts, in the density and in the vote.
+
+        Returns
+        -------
+        self
+        """
+        with self._changing(steps=4) as progress:
+            rows = as_rows(X)
+            validate_data(self, X, skip_check_array=True)
+            weights = as_weights(sample_weight, len(rows))
+            labels = self._read(y, len(rows), weights, self.unlabeled)
+            self._space = Space.fit(rows, weights, self.metric, self.scale)
+            self._sample = Sample.build(self._space.transform(rows), weights)
+            progress.update()
+            self._fit_geometry()
+            progress.update()
+            self._vote(*labels, progress)
+        return self
+
+    def relabel(self, y: ArrayLike | None) -> Self:
+        """Vote again with other labels. Equals a fresh `fit`, without its search for neighbours.
+
+        Parameters
+        ----------
+        y : array-like of shape (n_rows,)
+            All labels of the fitted rows, old and new. New classes are welcome.
+
+        Returns
+        -------
+        self
+        """
+        self._check_fitted()
+        with self._changing(steps=2) as progress:
+            sample = self._sample
+            labels = self._read(y, len(sample.point_of_row), sample.row_weights, self.unlabeled)
+            self._vote(*labels, progress)
+        return self
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """The class of each row of `X`, or `unlabeled_` for a reject; shape (n_rows,)."""
+        with threads(self.n_jobs):
+            places = self._places(X)
+            codes = self._point_codes[places.nearest]
+            new = places.distance > 0
+            if new.any():
+                places = places.take(new)
+                codes[new] = self._answer(places, self._clusters_at(places))
+        return self._classes.decode(codes)
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """Probabilities of `classes_`, given that a row is of one; shape (n_rows, n_classes)."""
+        with threads(self.n_jobs):
+            places = self._places(X)
+            proba = np.empty((len(places.rows), len(self.classes_)))
+            for batch, opinion in self._opinions(places, self._locate(places)):
+                proba[batch] = opinion.proba
+        return proba
+
+    def explain(self, X: ArrayLike | None = None) -> Explanation:
+        """The class of each row, with its confidence, its cluster and the reason.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features), default=None
+            The rows to explain. None for those of the fit.
+
+        Returns
+        -------
+        Explanation
+            Arrays `label`, `confidence`, `cluster` and `reason`, of shape (n_rows,).
+        """
+        with threads(self.n_jobs):
+            places, place_of_row = self._places_by_row(X)
+            cluster = self._locate(places)
+            codes, confidence = self._judge(places, cluster)
+        codes = np.where(places.distance > 0, codes, self._point_codes[places.nearest])
+        cluster = cluster[place_of_row]
+        reason = REASONS[self._clusters.reasons[cluster]]
+        label = self._classes.decode(codes[place_of_row])
+        return Explanation(label, confidence[place_of_row], cluster, reason)
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The share of the labeled rows that `predict` gets right. A reject counts as wrong."""
+        predicted = self.predict(X)
+        weights = as_weights(sample_weight, len(predicted))
+        classes, codes = self._read(y, len(predicted), weights, self._scored_marker())
+        labeled = codes >= 0
+        if not labeled.any():
+            raise ValueError("y has no labeled row to score. Pass rows whose class is known.")
+        right = predicted[labeled].astype(object) == classes.names.astype(object)[codes[labeled]]
+        return float(np.average(right, weights=None if weights is None else weights[labeled]))
+
+    def suggest(self, n: int = 10, *, exclude: ArrayLike | None = None) -> NDArray[np.intp]:
+        """The fitted rows that are most worth labelling next, as a diverse batch.
+
+        Parameters
+        ----------
+        n : int, default=10
+            How many rows to suggest. Fewer come back only if no more are left.
+        exclude : array-like, default=None
+            Rows that cannot be labeled, as positions or as a mask. Their copies are left out too.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            Positions in the fitted `X`, the best first. None is labeled, or a copy of a labeled row.
+        """
+        self._check_fitted()
+        check_number("n", n, 0, whole=True)
+        sample = self._sample
+        allowed = np.ones(len(sample.index) + 1, dtype=bool)  # the last is for absent rows
+        allowed[self._labels.places] = False
+        if exclude is not None:
+            allowed[sample.point_of_row[as_positions(exclude, len(sample.point_of_row))]] = False
+        n = min(n, int(allowed[:-1].sum()))
+        if n == 0:
+            return np.empty(0, dtype=np.intp)
+        with threads(self.n_jobs):
+            return sample.first_rows(self._choose_points(n, allowed[:-1]))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_point_codes")
+
+    def _check_fitted(self) -> None:
+        # scikit-learn's check builds the estimator's tags, which one-row predictions would feel.
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+
+    @contextmanager
+    def _changing(self, steps: int) -> Iterator[Any]:
+        """Run a fit or a relabel. An error or Ctrl-C leaves the model as it was."""
+        self._check_parameters()
+        before = vars(self).copy()
+        progress = tqdm(total=steps, desc=type(self).__name__, disable=not self.verbose)
+        try:
+            with threads(self.n_jobs), progress:
+                yield progress
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    def _read(
+        self, y: ArrayLike | None, n_rows: int, weights: Floats | None, unlabeled: object
+    ) -> tuple[Classes, Ids]:
+        counted = None if weights is None else weights > 0
+        return read_labels(y, n_rows, unlabeled, background=self.background, counted=counted)
+
+    def _scored_marker(self) -> object:
+        # The fit has settled what -1 means, so a fold with only class 1 is not ambiguous.
+        return -1 if self.unlabeled == "auto" and self.unlabeled_ == -1 else self.unlabeled
+
+    def _vote(self, classes: Classes, codes: Ids, progress: Any) -> None:
+        sample = self._sample
+        self._classes = classes
+        self._labeled_rows = np.flatnonzero(codes >= 0)
+        self._given_codes = codes[self._labeled_rows]
+        labels = Ballots.collect(sample.point_of_row, codes, sample.row_weights, len(classes.names))
+        self._labels = labels
+        self._outside = self._fit_outside(labels) if labels.n_classes else None
+        self._clusters = self._find_clusters(labels)
+        progress.update()
+        if self._needs_opinions():
+            self._point_codes = self._answer(sample.own_places(), self._clusters.of_point)
+        else:
+            self._point_codes = self._clusters.codes[self._clusters.of_point]
+        self._publish()
+        progress.update()
+
+    def _publish(self) -> None:
+        """Derive the public fitted attributes from the private state."""
+        sample, classes = self._sample, self._classes
+        absent = sample.locate(sample.absent)
+        absent_cluster = self._locate(absent)
+        codes = sample.by_row(self._point_codes, self._answer(absent, absent_cluster))
+        codes[self._labeled_rows] = self._given_codes
+        self.classes_ = classes.names
+        self.unlabeled_ = classes.marker
+        self.scale_ = self._space.divisors
+        self.transduction_ = classes.decode(codes)
+        self.cluster_labels_ = sample.by_row(self._clusters.of_point, absent_cluster)
+        self.clusters_ = self._clusters.table(sample, classes)
+        self.cluster_votes_ = self._clusters.votes
+
+    def _places(self, X: ArrayLike) -> Places:
+        self._check_fitted()
+        rows = as_rows(X)
+        plain = type(X) is np.ndarray and not hasattr(self, "feature_names_in_")
+        if not plain or rows.shape[1] != self.n_features_in_:
+            validate_data(self, X, reset=False, skip_check_array=True)
+        return self._sample.locate(self._space.transform(rows))
+
+    def _places_by_row(self, X: ArrayLike | None) -> tuple[Places, Ids | slice]:
+        """The places of `X`, or of the fitted rows, and the place of each row."""
+        if X is not None:
+            return self._places(X), slice(None)
+        self._check_fitted()
+        return self._sample.row_places()
+
+    def _locate(self, places: Places) -> Ids:
+        cluster = self._clusters.of_point[places.nearest]
+        new = places.distance > 0
+        if new.any():
+            cluster[new] = self._clusters_at(places.take(new))
+        return cluster
+
+    def _rejects_outside(self) -> bool:
+        return isinstance(self.outside, str) and self.outside == "reject"
+
+    def _needs_opinions(self) -> bool:
+        return self.min_confidence > 0 or not self._rejects_outside()
+
+    def _answer(self, places: Places, cluster: Ids) -> Ids:
+        """The codes of `_judge`, with no opinion asked where the vote settles the matter."""
+        codes = self._clusters.codes[cluster]
+        if self._needs_opinions():
+            unsettled = (codes < 0) | (self.min_confidence > 0)
+            codes[unsettled] = self._judge(places.take(unsettled), cluster[unsettled])[0]
+        return codes
+
+    def _judge(self, places: Places, cluster: Ids) -> tuple[Ids, Floats]:
+        """Each place's code and confidence."""
+        codes, confidence = self._clusters.codes[cluster], np.zeros(len(cluster))
+        for batch, (proba, support) in self._opinions(places, cluster):
+            confidence[batch] = proba.max(axis=1) * support
+            if not self._rejects_outside():
+                codes[batch] = np.where(codes[batch] < 0, proba.argmax(axis=1), codes[batch])
+        codes[confidence < self.min_confidence] = -1
+        return codes, confidence
+
+    def _opinions(self, places: Places, cluster: Ids) -> Iterator[tuple[slice, Opinion]]:
+        """The final opinions, in batches of bounded memory; none if there are no labels."""
+        if self._outside is None:
+            return
+        size = _BATCH_CELLS // max(self._labels.n_classes, 16) + 1
+        for start in range(0, len(cluster), size):
+            batch = slice(start, start + size)
+            yield batch, self._blend(self._outside.opinion(places.take(batch)), cluster[batch])

@@ -1,0 +1,124 @@
+"""The clusters that an estimator found, with their vote."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from levelvote._labels import Classes
+from levelvote._outside import Opinion
+from levelvote._sample import Sample
+from levelvote._state import State
+from levelvote._typing import Bools, Floats, Ids
+from levelvote._vote import Ballots, Vote
+
+REASONS = np.array(["vote", "low density", "unlabeled cluster", "conflict"], dtype=object)
+VOTE, LOW_DENSITY, UNLABELED_CLUSTER, CONFLICT = range(4)
+
+# A cluster that stands apart and holds no label is more likely a new class than a known one.
+_UNLABELED_SUPPORT = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Clusters(State):
+    """Each point's cluster (-1 for none), and each cluster's densest point, vote and class.
+
+    `winner` is -1 for a cluster that does not answer. The labels chose these clusters among
+    `n_candidates`, for which the error bounds are corrected; None gives no bounds.
+    """
+
+    of_point: Ids
+    peaks: Ids
+    vote: Vote
+    winner: Ids
+    n_candidates: int | None
+
+    @classmethod
+    def elect(
+        cls,
+        of_point: Ids,
+        density: Floats,
+        labels: Ballots,
+        *,
+        n_candidates: int | None,
+        min_purity: float = 0.0,
+        contested: Bools | None = None,
+    ) -> Self:
+        """Hold the vote in clusters numbered from 0 without gaps.
+
+        `density` is anything that rises with each point's density. A cluster is a conflict if its
+        vote is tied or below `min_purity`, or if it is marked as `contested`.
+        """
+        n_clusters = int(of_point.max()) + 1
+        highest = np.full(n_clusters + 1, -np.inf)
+        np.maximum.at(highest, of_point, density)
+        tops = np.flatnonzero((density == highest[of_point]) & (of_point >= 0))
+        peaks = tops[np.unique(of_point[tops], return_index=True)[1]].astype(np.int32)
+        vote = Vote.count(labels, of_point[labels.places], n_clusters)
+        winner = vote.winners(min_purity)
+        if contested is not None:
+            winner[contested] = -1
+        return cls(of_point, peaks, vote, winner, n_candidates)
+
+    # The next two end in an entry for "no cluster", so that cluster -1 can index them.
+    @cached_property
+    def codes(self) -> Ids:
+        """The class that each cluster answers, or -1."""
+        return np.append(self.winner, np.int32(-1))
+
+    @cached_property
+    def reasons(self) -> NDArray[np.intp]:
+        """Why each cluster answers or does not, as positions in `REASONS`."""
+        silent = np.where(self.vote.total > 0, CONFLICT, UNLABELED_CLUSTER)
+        return np.append(np.where(self.winner >= 0, VOTE, silent), LOW_DENSITY)
+
+    @cached_property
+    def votes(self) -> Floats:
+        """The weight of the labels, by cluster and class."""
+        return self.vote.ballots.table(len(self.winner))
+
+    def blend(self, outside: Opinion, cluster: Ids) -> Opinion:
+        """The opinion on places in the given clusters, from the votes and the `outside` rule.
+
+        In a cluster that answers, that rule counts as less than the lead, so it never overturns it.
+        """
+        proba, support = outside.proba.copy(), outside.support.copy()
+        reason = self.reasons[cluster]
+        voted = reason == VOTE
+        own = cluster[voted]
+        prior = 0.5 * np.minimum(self.vote.first[own] - self.vote.second[own], 1)[:, None]
+        proba[voted] = (self.votes[own] + prior * proba[voted]) / (
+            self.vote.total[own, None] + prior
+        )
+        support[voted] = 1
+        support[reason == UNLABELED_CLUSTER] *= _UNLABELED_SUPPORT
+        return Opinion(proba, support)
+
+    def table(self, sample: Sample, classes: Classes) -> NDArray[np.void]:
+        """The `clusters_` attribute of the estimators."""
+        n_clusters = len(self.winner)
+        unbounded = np.full(n_clusters, np.nan)
+        return records(
+            {
+                "size": np.bincount(self.of_point + 1, sample.index.weights, n_clusters + 1)[1:],
+                "votes": self.vote.total,
+                "class": classes.decode(self.winner),
+                "purity": self.vote.purity,
+                "reason": REASONS[self.reasons[:-1]],
+                "representative": sample.first_rows(self.peaks),
+                "error_bound": (
+                    self.vote.error_bounds(self.n_candidates) if self.n_candidates else unbounded
+                ),
+            }
+        )
+
+
+def records(columns: dict[str, NDArray[Any]]) -> NDArray[np.void]:
+    """A structured array, which `pandas.DataFrame` takes as it is."""
+    n_rows = len(next(iter(columns.values())))
+    table = np.empty(n_rows, dtype=[(name, column.dtype) for name, column in columns.items()])
+    for name, column in columns.items():
+        table[name] = column
+    return table
