@@ -1,0 +1,136 @@
+//! Joins the present points within a radius of each other, with no list of edges.
+
+use fearless_simd::{prelude::*, u32x8};
+
+use super::UnionFind;
+use crate::index::{Packet, Search, Stack, Visitor};
+use crate::points::squared_radius;
+use crate::runtime::simd::{LANES, Lanes, bits, each_lane};
+use crate::runtime::slots::Slots;
+use crate::{Index, Queries, Result};
+
+impl Index {
+    /// Each point's component, when steps of at most `radius` between present points connect.
+    /// Components are numbered from 0, and an absent point gets [`NONE`](crate::NONE).
+    pub fn components(&self, radius: f64) -> Result<Vec<u32>> {
+        let link = Link {
+            index: self,
+            reach: squared_radius(radius)?,
+            sets: UnionFind::new(self.n_points()),
+            witnesses: Slots::zeroed(self.tree.nodes.len())?,
+        };
+        let present = |point: usize| self.weights()[point] > 0.0;
+        if self.all_present() {
+            self.search(Queries::All, &link)?;
+        } else {
+            self.search(Queries::Points(&self.points_where(present)), &link)?;
+        }
+        Ok(link.sets.into_labels(present).0)
+    }
+}
+
+struct Link<'a> {
+    index: &'a Index,
+    reach: f64,
+    sets: UnionFind,
+    /// For a node whose points are known to be in one set, one of them plus 1; otherwise 0.
+    witnesses: Slots<u32>,
+}
+
+impl Link<'_> {
+    #[inline(always)]
+    fn known_root(&self, node: usize) -> Option<u32> {
+        self.witnesses.get(node).checked_sub(1).map(|point| self.sets.find(point))
+    }
+
+    /// The root of all of a node's points, if they can be seen to have one.
+    #[inline(always)]
+    fn common_root(&self, node: usize) -> Option<u32> {
+        if let Some(root) = self.known_root(node) {
+            return Some(root);
+        }
+        let index = self.index;
+        let root = if let Some(children) = index.tree.children(node) {
+            let occupied = children.into_iter().filter(|&child| index.node_weights[child] > 0.0);
+            unanimous(occupied.map(|child| self.known_root(child)))?
+        } else {
+            let present = index.tree.span(node).filter(|&point| index.weights()[point] > 0.0);
+            unanimous(present.map(|point| self.sets.find(point as u32)))
+        }?;
+        self.witnesses.set(node, root + 1);
+        Some(root)
+    }
+}
+
+#[inline(always)]
+fn unanimous<T: PartialEq>(mut items: impl Iterator<Item = T>) -> Option<T> {
+    let first = items.next()?;
+    items.all(|item| item == first).then_some(first)
+}
+
+impl Search for Link<'_> {
+    type Scratch = ();
+
+    #[inline(always)]
+    fn run<S: Simd, const D: usize>(
+        &self,
+        packet: &Packet<S, D>,
+        stack: &mut Stack<S>,
+        (): &mut (),
+    ) {
+        let roots = u32x8::from_fn(packet.simd, |lane| self.sets.find(packet.points[lane]));
+        let last = packet.points[LANES - 1] as usize;
+        packet
+            .walk(stack, &mut Linker { link: self, reach: packet.splat(self.reach), roots, last });
+    }
+}
+
+struct Linker<'a, S: Simd> {
+    link: &'a Link<'a>,
+    reach: Lanes<S>,
+    /// A stale root costs a needless union, never a missed one.
+    roots: u32x8<S>,
+    /// Pairs with a later point than this are left to that point.
+    last: usize,
+}
+
+impl<S: Simd> Linker<'_, S> {
+    #[inline(always)]
+    fn outside(&self, root: u32) -> u8 {
+        self.roots.simd_ne(root).to_bitmask() as u8
+    }
+}
+
+impl<S: Simd> Visitor<S> for Linker<'_, S> {
+    #[inline(always)]
+    fn reach(&self) -> Lanes<S> {
+        self.reach
+    }
+
+    #[inline(always)]
+    fn enters(&mut self, node: usize, near: u8) -> bool {
+        let span = self.link.index.tree.span(node);
+        span.start < self.last
+            && (span.end > self.last
+                || self.link.common_root(node).is_none_or(|root| near & self.outside(root) != 0))
+    }
+
+    #[inline(always)]
+    fn wants(&mut self, point: usize) -> bool {
+        point < self.last
+    }
+
+    #[inline(always)]
+    fn meets(&mut self, point: usize, distance: Lanes<S>) {
+        let near = bits(distance.simd_le(self.reach));
+        if near == 0 {
+            return;
+        }
+        let mut root = self.link.sets.find(point as u32);
+        while let Some(lane) = each_lane(near & self.outside(root)).next() {
+            let joined = self.roots.simd_eq(root) | self.roots.simd_eq(self.roots[lane]);
+            root = self.link.sets.union(root, self.roots[lane]);
+            self.roots = joined.select(u32x8::splat(self.roots.simd, root), self.roots);
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! Each node's centre and spread, which give a sum of squared distances with no visit to a point.
+
+use fearless_simd::prelude::*;
+
+use crate::Index;
+use crate::index::Packet;
+use crate::runtime::simd::Lanes;
+
+pub struct Moments {
+    /// Measured from the node's lowest corner, to keep their precision far from the origin.
+    centres: Vec<f64>,
+    /// The weighted mean of the squared distances to the centre.
+    spreads: Vec<f64>,
+}
+
+impl Moments {
+    pub fn of(index: &Index) -> Self {
+        let (tree, dim) = (&index.tree, index.dim());
+        let mut centres = vec![0.0; tree.nodes.len() * dim];
+        let mut spreads = vec![0.0; tree.nodes.len()];
+        let zero = vec![0.0; dim];
+        for node in (0..spreads.len()).rev() {
+            let (centre, later) = centres[node * dim..].split_at_mut(dim);
+            let low = tree.corners::<0>(node).0;
+            let (mut total, mut spread) = (0.0, 0.0);
+            let mut absorb = |weight: f64, origin: &[f64], offset: &[f64], own_spread: f64| {
+                total += weight;
+                let share = if weight > 0.0 { weight / total } else { 0.0 };
+                let mut apart = 0.0;
+                for axis in 0..dim {
+                    let step = (origin[axis] - low[axis]) + offset[axis] - centre[axis];
+                    centre[axis] += share * step;
+                    apart += step * step;
+                }
+                spread = (1.0 - share) * (spread + share * apart) + share * own_spread;
+            };
+            if let Some(children) = tree.children(node) {
+                for child in children {
+                    let offset = &later[(child - node - 1) * dim..][..dim];
+                    absorb(
+                        index.node_weights[child],
+                        tree.corners::<0>(child).0,
+                        offset,
+                        spreads[child],
+                    );
+                }
+            } else {
+                for point in tree.span(node) {
+                    absorb(index.weights()[point], tree.point::<0>(point), &zero, 0.0);
+                }
+            }
+            spreads[node] = spread;
+        }
+        Self { centres, spreads }
+    }
+
+    /// The weighted mean of the squared distances from each lane to a node's points.
+    #[inline(always)]
+    pub fn mean_square<S: Simd, const D: usize>(
+        &self,
+        packet: &Packet<S, D>,
+        node: usize,
+    ) -> Lanes<S> {
+        let low = packet.index.tree.corners::<D>(node).0;
+        let centre = &self.centres[node * low.len()..];
+        let mut sum = packet.splat(self.spreads[node]);
+        for ((&query, &low), &centre) in packet.columns().iter().zip(low).zip(centre) {
+            let step = query - low - centre;
+            sum += step * step;
+        }
+        sum
+    }
+}

@@ -1,0 +1,228 @@
+//! Builds the box tree, in parallel and whatever the order of the rows.
+//!
+//! Saved models rely on the order of points that this gives: see [`Index::restore`].
+//!
+//! [`Index::restore`]: super::Index::restore
+
+use std::cmp::Ordering;
+
+use fearless_simd::prelude::*;
+use rayon::prelude::*;
+
+use super::boxes::{BoxTree, Node};
+use crate::runtime::simd::{LANES, Lanes, bits, known, specialize};
+use crate::runtime::{GRAIN, interrupt, slots::zeroed};
+use crate::{Error, MAX_COORDINATE, Result, Rows};
+
+/// The most points in a leaf.
+pub const MAX_LEAF: usize = 32;
+/// Larger nodes split in the middle of their box, which parts clusters from the noise around
+/// them. Smaller ones split by count, which fills packets.
+const SMALL: usize = 128;
+/// Past this depth every split is by count, so that no input makes the tree deep.
+const MAX_MIDPOINT_DEPTH: usize = 64;
+/// Nodes with more coordinates than this are shared between threads.
+const PARALLEL: usize = 8 * GRAIN;
+
+impl BoxTree {
+    /// Builds over the distinct rows `ids`, and puts those in tree order.
+    pub fn build(rows: Rows, ids: &mut [u32]) -> Result<Self> {
+        let dim = rows.dim();
+        let mut coordinates = zeroed(ids.len() * dim)?;
+        let points = coordinates.par_chunks_mut(dim).zip(&*ids).with_min_len(GRAIN.div_ceil(dim));
+        points.for_each(|(point, &row): (&mut [f64], _)| {
+            (0..dim).for_each(|column| point[column] = rows.get(row as usize, column));
+        });
+        let pieces =
+            grow_in_parallel(Block { coordinates: &mut coordinates, ids, dim, start: 0 }, 0)?;
+        let nodes = pieces.iter().map(|piece| &piece.nodes[..]).collect::<Vec<_>>().concat();
+        let corners = pieces.iter().map(|piece| &piece.corners[..]).collect::<Vec<_>>().concat();
+        let (_, extent) = widest(&corners[..2 * dim]);
+        if extent > 0.0 && extent < 1e20 / MAX_COORDINATE {
+            return Err(Error::TooSmall(extent));
+        }
+        Ok(Self { dim, coordinates, nodes, corners })
+    }
+}
+
+/// Consecutive nodes of the finished tree.
+#[derive(Default)]
+struct Piece {
+    nodes: Vec<Node>,
+    corners: Vec<f64>,
+    scratch: Vec<f64>,
+}
+
+fn grow_in_parallel(block: Block, depth: usize) -> Result<Vec<Piece>> {
+    interrupt::check()?;
+    let mut piece = Piece::default();
+    if block.coordinates.len() <= PARALLEL || block.ids.len() <= SMALL {
+        piece.grow(block, depth);
+        return Ok(vec![piece]);
+    }
+    let (left, right) = piece.split(block, depth);
+    let (left, right) =
+        rayon::join(|| grow_in_parallel(left, depth + 1), || grow_in_parallel(right, depth + 1));
+    let (left, right) = (left?, right?);
+    piece.nodes[0].skip = 1 + left.iter().map(|piece| piece.nodes.len() as u32).sum::<u32>();
+    Ok([piece].into_iter().chain(left).chain(right).collect())
+}
+
+impl Piece {
+    fn grow(&mut self, block: Block, depth: usize) {
+        let (node, len, dim) = (self.nodes.len(), block.ids.len(), block.dim);
+        let (left, right) = self.split(block, depth);
+        if len > 2 * LANES {
+            self.grow(left, depth + 1);
+            self.nodes[node].skip = (self.nodes.len() - node) as u32;
+            self.grow(right, depth + 1);
+        }
+        // A box prunes less in more dimensions, so there a leaf holds more points.
+        if dim > 4 && len <= MAX_LEAF {
+            self.nodes.truncate(node + 1);
+            self.corners.truncate(2 * dim * (node + 1));
+            self.nodes[node].skip = 0;
+        }
+    }
+
+    /// Adds the block's node, and halves the block across its widest side.
+    fn split<'a>(&mut self, mut block: Block<'a>, depth: usize) -> (Block<'a>, Block<'a>) {
+        let (len, dim) = (block.ids.len(), block.dim);
+        let at = self.corners.len();
+        self.corners.resize(at + 2 * dim, 0.0);
+        let corners = &mut self.corners[at..];
+        enclose(block.coordinates, corners);
+        let (axis, extent) = widest(corners);
+        let (start, end) = (block.start, block.start + len as u32);
+        self.nodes.push(Node { start, end, skip: 0, axis: axis as u32 });
+
+        let n_left = if len <= SMALL {
+            specialize!(dim, |simd, D| block.sort::<_, D>(simd, axis, &mut self.scratch));
+            (len / 2).next_multiple_of(LANES).min(len)
+        } else if depth < MAX_MIDPOINT_DEPTH {
+            let middle = (corners[axis] + extent / 2.0).max(corners[axis].next_up());
+            specialize!(dim, |_, D| block.partition::<D>(|point| point[axis] < middle))
+        } else {
+            let mut points: Vec<_> = block.coordinates.chunks(dim).collect();
+            let median =
+                points.select_nth_unstable_by(len / 2, |a, b| along(axis, a, b)).1.to_vec();
+            block.partition::<0>(|point| along(axis, point, &median).is_lt())
+        };
+        block.split_at(n_left)
+    }
+}
+
+/// A total order on distinct points.
+fn along(axis: usize, a: &[f64], b: &[f64]) -> Ordering {
+    a[axis].total_cmp(&b[axis]).then_with(|| a.partial_cmp(b).unwrap_or(Ordering::Equal))
+}
+
+/// The axis on which a box is widest, and its width there.
+fn widest(corners: &[f64]) -> (usize, f64) {
+    let (low, high) = corners.split_at(corners.len() / 2);
+    let widths = low.iter().zip(high).map(|(low, high)| high - low).enumerate();
+    widths.fold((0, 0.0), |best, next| if next.1 > best.1 { next } else { best })
+}
+
+/// Sets `corners` to the smallest box around the points.
+fn enclose(coordinates: &[f64], corners: &mut [f64]) {
+    let dim = corners.len() / 2;
+    if coordinates.len() > 8 * PARALLEL.max(dim) {
+        let (a, b) = coordinates.split_at(coordinates.len() / dim / 2 * dim);
+        let mut both = vec![0.0; 4 * dim];
+        let (of_a, of_b) = both.split_at_mut(2 * dim);
+        rayon::join(|| enclose(a, of_a), || enclose(b, of_b));
+        return enclose(&both, corners);
+    }
+    specialize!(dim, |_, D| {
+        let dim = known::<D>(dim);
+        let (low, high) = corners[..2 * dim].split_at_mut(dim);
+        stretch(coordinates, low, high)
+    });
+}
+
+#[inline(always)]
+fn stretch(coordinates: &[f64], low: &mut [f64], high: &mut [f64]) {
+    low.fill(f64::INFINITY);
+    high.fill(f64::NEG_INFINITY);
+    for point in coordinates.chunks_exact(low.len()) {
+        for ((low, high), &value) in low.iter_mut().zip(&mut *high).zip(point) {
+            *low = if value < *low { value } else { *low };
+            *high = if value > *high { value } else { *high };
+        }
+    }
+}
+
+/// The points of one node, with the rows that they came from.
+struct Block<'a> {
+    coordinates: &'a mut [f64],
+    ids: &'a mut [u32],
+    dim: usize,
+    start: u32,
+}
+
+impl Block<'_> {
+    fn split_at(self, at: usize) -> (Self, Self) {
+        let Self { dim, start, .. } = self;
+        let (left, right) = self.coordinates.split_at_mut(at * dim);
+        let (left_ids, right_ids) = self.ids.split_at_mut(at);
+        (
+            Self { coordinates: left, ids: left_ids, dim, start },
+            Self { coordinates: right, ids: right_ids, dim, start: start + at as u32 },
+        )
+    }
+
+    /// Moves the points that are `is_left` to the front, and counts them.
+    #[inline(always)]
+    fn partition<const D: usize>(&mut self, is_left: impl Fn(&[f64]) -> bool) -> usize {
+        let dim = known::<D>(self.dim);
+        let (coordinates, ids) = (&mut *self.coordinates, &mut *self.ids);
+        let mut n_left = coordinates.chunks_exact(dim).take_while(|point| is_left(point)).count();
+        for point in n_left + 1..ids.len() {
+            let (before, rest) = coordinates.split_at_mut(point * dim);
+            let moves = is_left(&rest[..dim]);
+            // Swapping a short row needlessly is cheaper than a mispredicted branch.
+            if dim <= 16 || moves {
+                before[n_left * dim..][..dim].swap_with_slice(&mut rest[..dim]);
+                ids.swap(n_left, point);
+            }
+            n_left += usize::from(moves);
+        }
+        n_left
+    }
+
+    /// Sorts a small block with no branches on the data, by counting the points below each.
+    #[inline(always)]
+    fn sort<S: Simd, const D: usize>(&mut self, simd: S, axis: usize, scratch: &mut Vec<f64>) {
+        let (len, dim) = (self.ids.len(), known::<D>(self.dim));
+        scratch.clear();
+        scratch.extend_from_slice(self.coordinates);
+        let point = |at: usize| &scratch[at * dim..][..dim];
+        let mut keys = [f64::INFINITY; SMALL];
+        (0..len).for_each(|at| keys[at] = point(at)[axis]);
+        let groups = &keys.as_chunks::<LANES>().0[..len.div_ceil(LANES)];
+
+        let mut order = [0u8; SMALL];
+        let mut ties = [0u8; SMALL];
+        for (at, &key) in keys[..len].iter().enumerate() {
+            let mut rank = 0;
+            for group in groups {
+                rank += bits(Lanes::load_array_ref(simd, group).simd_lt(key)).count_ones() as usize;
+            }
+            order[rank + usize::from(ties[rank])] = at as u8;
+            ties[rank] += 1;
+        }
+        for (rank, &count) in ties[..len].iter().enumerate().filter(|(_, count)| **count > 1) {
+            let tied = &mut order[rank..][..count.into()];
+            tied.sort_unstable_by(|&a, &b| along(axis, point(a.into()), point(b.into())));
+        }
+
+        let mut ids = [0; SMALL];
+        ids[..len].copy_from_slice(self.ids);
+        let places = self.coordinates.chunks_exact_mut(dim).zip(&mut *self.ids);
+        for ((place, id), from) in places.zip(order) {
+            place.copy_from_slice(point(from.into()));
+            *id = ids[usize::from(from)];
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! Neighbour search over distinct, weighted points.
+
+mod boxes;
+mod build;
+mod kd;
+mod nearest;
+mod packet;
+mod queries;
+
+use std::sync::{Arc, OnceLock};
+
+use rayon::prelude::*;
+
+pub(crate) use boxes::BoxTree;
+pub(crate) use nearest::Neighbor;
+pub(crate) use packet::{Packet, Stack, Visitor};
+pub use queries::Queries;
+pub(crate) use queries::Search;
+
+use crate::density::Moments;
+use crate::error::require;
+use crate::points::check_weights;
+use crate::runtime::GRAIN;
+use crate::runtime::slots::{Slots, zeroed};
+use crate::{Error, Result, Rows};
+
+/// Distinct weighted points, ready to be searched.
+///
+/// Their order depends on their coordinates alone, and ties in any search go to the earlier
+/// point, so no result depends on the order of the rows or on the number of threads.
+/// A point of weight zero is absent: it can be asked about, but no search finds it.
+pub struct Index {
+    pub(crate) tree: Arc<BoxTree>,
+    kd: Arc<OnceLock<Option<kd::KdTree>>>,
+    weights: Vec<f64>,
+    pub(crate) node_weights: Vec<f64>,
+    n_present: usize,
+    pub(crate) moments: OnceLock<Moments>,
+}
+
+impl Index {
+    /// Merges equal rows, summing their weights (1 each by default). Also gives each row's point.
+    pub fn build(rows: Rows, weights: Option<&[f64]>) -> Result<(Self, Vec<u32>)> {
+        rows.check_indexable()?;
+        weights.map_or(Ok(()), |weights| check_weights(weights, rows.len()))?;
+        let mut point_of_row = rows.representatives()?;
+        let mut distinct = Vec::with_capacity(rows.len());
+        distinct
+            .extend((0..).zip(&point_of_row).filter(|(row, of)| row == *of).map(|(row, _)| row));
+        let tree = BoxTree::build(rows, &mut distinct)?;
+
+        let position = Slots::zeroed(rows.len())?;
+        let placed = distinct.par_iter().enumerate().with_min_len(GRAIN);
+        placed.for_each(|(point, &row)| position.set(row as usize, point as u32));
+        let rows_left = point_of_row.par_iter_mut().with_min_len(GRAIN);
+        rows_left.for_each(|row| *row = position.get(*row as usize));
+
+        let mut summed = zeroed(distinct.len())?;
+        if weights.is_none() && distinct.len() == rows.len() {
+            summed.fill(1.0);
+        } else {
+            for (row, &point) in point_of_row.iter().enumerate() {
+                summed[point as usize] += weights.map_or(1.0, |weights| weights[row]);
+            }
+        }
+        Ok((Self::assemble(Arc::new(tree), Arc::default(), summed)?, point_of_row))
+    }
+
+    /// The index that gave these [`points`](Self::points) and [`weights`](Self::weights).
+    pub fn restore(points: Rows, weights: &[f64]) -> Result<Self> {
+        let (index, point_of_row) = Self::build(points, Some(weights))?;
+        let same = point_of_row.into_iter().eq(0..points.len() as u32);
+        same.then_some(index).ok_or(Error::Damaged("the points are not in index order"))
+    }
+
+    /// The same points under other weights. The search tree is shared.
+    pub fn weighted(&self, weights: Vec<f64>) -> Result<Self> {
+        check_weights(&weights, self.n_points())?;
+        Self::assemble(self.tree.clone(), self.kd.clone(), weights)
+    }
+
+    fn assemble(
+        tree: Arc<BoxTree>,
+        kd: Arc<OnceLock<Option<kd::KdTree>>>,
+        weights: Vec<f64>,
+    ) -> Result<Self> {
+        let node_weights = tree.summarize(|points| weights[points].iter().sum(), |a, b| a + b);
+        let total: f64 = node_weights[0];
+        require(total.is_finite(), "the sum of the weights", "finite", total)?;
+        let n_present = weights.iter().filter(|&&weight| weight > 0.0).count();
+        Ok(Self { tree, kd, weights, node_weights, n_present, moments: OnceLock::new() })
+    }
+
+    /// The number of distinct points, absent ones included.
+    pub fn n_points(&self) -> usize {
+        self.weights.len()
+    }
+
+    /// The number of columns.
+    pub fn dim(&self) -> usize {
+        self.tree.dim
+    }
+
+    /// The coordinates, point after point.
+    pub fn points(&self) -> &[f64] {
+        &self.tree.coordinates
+    }
+
+    /// The weight of each point.
+    pub fn weights(&self) -> &[f64] {
+        &self.weights
+    }
+
+    /// The sum of the weights.
+    pub fn total_weight(&self) -> f64 {
+        self.node_weights[0]
+    }
+
+    pub(crate) fn n_present(&self) -> usize {
+        self.n_present
+    }
+
+    pub(crate) fn all_present(&self) -> bool {
+        self.n_present == self.n_points()
+    }
+
+    pub(crate) fn points_where(&self, keep: impl Fn(usize) -> bool + Sync) -> Vec<u32> {
+        let points = (0..self.n_points() as u32).into_par_iter().with_min_len(4 * GRAIN);
+        points.filter(|&point| keep(point as usize)).collect()
+    }
+}

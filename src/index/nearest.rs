@@ -1,0 +1,246 @@
+//! Exact nearest neighbours, and the choice of the back end that finds them.
+
+use fearless_simd::{prelude::*, u64x8};
+
+use super::build::MAX_LEAF;
+use super::kd::KdTree;
+use super::packet::Stack;
+use super::{Index, Packet, Queries, Search, Visitor};
+use crate::Result;
+use crate::points::squared_distance;
+use crate::runtime::simd::{LANES, Lanes, bits, each_lane};
+
+/// A point and its squared distance from a query. The nearer, then the earlier, comes first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
+pub struct Neighbor {
+    pub squared: f64,
+    pub point: u32,
+}
+
+impl Neighbor {
+    /// Sorts as the neighbour does, since the bits of non-negative floats are in order.
+    pub fn key(&self) -> (u64, u32) {
+        (self.squared.to_bits(), self.point)
+    }
+}
+
+/// Takes a query's slot and its neighbours, which it may reorder.
+pub type Sink<'a> = &'a (dyn Fn(usize, &mut [Neighbor]) + Sync);
+
+/// The most neighbours that are kept sorted in vectors.
+const FEW: usize = 64;
+/// With this many points to a query, a packet's queries are too far apart to share a walk.
+const SCATTERED: usize = 8;
+
+impl Index {
+    /// Gives `sink` each query's `k` nearest points within the squared `reach`, in order.
+    /// A point of the index is not its own neighbour.
+    pub(crate) fn each_nearest(
+        &self,
+        queries: Queries,
+        k: usize,
+        reach: f64,
+        sink: Sink,
+    ) -> Result<()> {
+        let k = k.clamp(1, self.n_points());
+        if let Queries::Rows(rows) = queries
+            && self.count(queries)? * SCATTERED <= self.n_points()
+            && self.all_present()
+            && let Some(kd) = self.kd_tree()
+        {
+            return kd.each_nearest(rows, k, reach, sink);
+        }
+        self.search(queries, &Nearest { k, reach, sink })
+    }
+
+    /// Gives `sink` all the points within the squared `reach` of each query, in no order.
+    pub(crate) fn each_within(&self, queries: Queries, reach: f64, sink: Sink) -> Result<()> {
+        self.search(queries, &Nearest { k: usize::MAX, reach, sink })
+    }
+
+    fn kd_tree(&self) -> Option<&KdTree> {
+        // Built outside the lock: a thread that waits in a parallel build may steal a task that
+        // needs the same lock.
+        if self.kd.get().is_none() {
+            _ = self.kd.set(KdTree::build(self.points(), self.dim()));
+        }
+        self.kd.get()?.as_ref()
+    }
+}
+
+struct Nearest<'a> {
+    k: usize,
+    reach: f64,
+    sink: Sink<'a>,
+}
+
+type Found = [Vec<Neighbor>; LANES];
+
+impl Search for Nearest<'_> {
+    type Scratch = Found;
+
+    #[inline(always)]
+    fn run<S: Simd, const D: usize>(
+        &self,
+        packet: &Packet<S, D>,
+        stack: &mut Stack<S>,
+        found: &mut Found,
+    ) {
+        let own = Lanes::from_fn(packet.simd, |lane| packet.points[lane].into());
+        let mut unsettled = u8::MAX >> (LANES - packet.len);
+        let mut reach = packet.splat(self.reach);
+        if self.k <= FEW {
+            let mut ranking = Ranking::new(packet, self.k, reach, own);
+            packet.walk(stack, &mut ranking);
+            reach = ranking.reach;
+            let tied = ranking.tied();
+            for lane in each_lane(unsettled & !tied) {
+                ranking.read(packet, lane, &mut found[lane]);
+                (self.sink)(packet.slots[lane] as usize, &mut found[lane]);
+            }
+            unsettled &= tied;
+        }
+        if unsettled == 0 {
+            return;
+        }
+        each_lane(!unsettled).for_each(|lane| reach[lane] = -1.0);
+        found.iter_mut().for_each(Vec::clear);
+        packet.walk(stack, &mut Lists { k: self.k, reach, own, found });
+        for lane in each_lane(unsettled) {
+            let found = &mut found[lane];
+            if self.k < usize::MAX {
+                found.sort_unstable_by_key(Neighbor::key);
+                found.truncate(self.k);
+            }
+            (self.sink)(packet.slots[lane] as usize, found);
+        }
+    }
+}
+
+/// Keeps the best few in sorted vectors. A key is a squared distance whose last bits are replaced
+/// by the point's number, so an insertion takes only minima and maxima.
+struct Ranking<S: Simd> {
+    k: usize,
+    /// The best k, then the runner-up.
+    best: [Lanes<S>; FEW + 1],
+    waiting: [Lanes<S>; MAX_LEAF],
+    n_waiting: usize,
+    point_bits: u64,
+    own: Lanes<S>,
+    reach: Lanes<S>,
+}
+
+const EMPTY: f64 = f64::MAX;
+
+impl<S: Simd> Ranking<S> {
+    #[inline(always)]
+    fn new<const D: usize>(
+        packet: &Packet<S, D>,
+        k: usize,
+        reach: Lanes<S>,
+        own: Lanes<S>,
+    ) -> Self {
+        let empty = packet.splat(EMPTY);
+        let point_bits = (packet.index.n_points() as u64).next_power_of_two() - 1;
+        Self { k, best: [empty; _], waiting: [empty; _], n_waiting: 0, point_bits, own, reach }
+    }
+
+    /// The largest distance that a key may stand for.
+    #[inline(always)]
+    fn ceiling(&self, key: Lanes<S>) -> Lanes<S> {
+        (key.bitcast::<u64x8<S>>() | self.point_bits).bitcast()
+    }
+
+    /// The lanes whose keys are too coarse to tell the last neighbour from the runner-up.
+    #[inline(always)]
+    fn tied(&self) -> u8 {
+        let runner_up = self.best[self.k];
+        bits(runner_up.simd_le(self.ceiling(self.best[self.k - 1])) & runner_up.simd_lt(EMPTY))
+    }
+
+    #[inline(always)]
+    fn read<const D: usize>(&self, packet: &Packet<S, D>, lane: usize, found: &mut Vec<Neighbor>) {
+        let columns = packet.columns();
+        found.clear();
+        for key in self.best[..self.k].iter().map(|keys| keys[lane]).take_while(|&key| key < EMPTY)
+        {
+            let point = (key.to_bits() & self.point_bits) as u32;
+            let query = columns.iter().map(|column| column[lane]);
+            let squared = squared_distance(query, packet.index.tree.point::<D>(point as usize));
+            found.push(Neighbor { squared, point });
+        }
+        if !found.is_sorted_by(|a, b| a.squared < b.squared) {
+            found.sort_unstable_by_key(Neighbor::key);
+        }
+    }
+}
+
+impl<S: Simd> Visitor<S> for Ranking<S> {
+    #[inline(always)]
+    fn reach(&self) -> Lanes<S> {
+        self.reach
+    }
+
+    #[inline(always)]
+    fn meets(&mut self, point: usize, distance: Lanes<S>) {
+        let near = distance.simd_le(self.reach) & self.own.simd_ne(f64::from(point as u32));
+        let key = (distance.bitcast::<u64x8<S>>() & !self.point_bits | point as u64).bitcast();
+        self.waiting[self.n_waiting % MAX_LEAF] =
+            near.select(key, Lanes::splat(distance.simd, EMPTY));
+        self.n_waiting += usize::from(near.any_true());
+    }
+
+    #[inline(always)]
+    fn leaves(&mut self) {
+        let (pairs, odd) = self.waiting[..self.n_waiting].as_chunks();
+        let best = &mut self.best[..=self.k];
+        // Two keys go in on one pass, which halves the loads and stores.
+        for &[a, b] in pairs {
+            let (low, high) = (a.min(b), a.max(b));
+            let mut before = [Lanes::splat(a.simd, 0.0); 2];
+            for slot in best.iter_mut() {
+                let held = *slot;
+                *slot = held.min(before[0].max(low)).min(before[1].max(high));
+                before = [held, before[0]];
+            }
+        }
+        for &(mut key) in odd {
+            for slot in best.iter_mut() {
+                (*slot, key) = (slot.min(key), slot.max(key));
+            }
+        }
+        self.n_waiting = 0;
+        self.reach = self.reach.min(self.ceiling(self.best[self.k - 1]));
+    }
+}
+
+/// Keeps a list for each lane, and cuts it back to the best k when it is twice as long.
+struct Lists<'a, S: Simd> {
+    k: usize,
+    reach: Lanes<S>,
+    own: Lanes<S>,
+    found: &'a mut Found,
+}
+
+impl<S: Simd> Visitor<S> for Lists<'_, S> {
+    #[inline(always)]
+    fn reach(&self) -> Lanes<S> {
+        self.reach
+    }
+
+    #[inline(always)]
+    fn meets(&mut self, point: usize, distance: Lanes<S>) {
+        let point = point as u32;
+        for lane in
+            each_lane(bits(distance.simd_le(self.reach) & self.own.simd_ne(f64::from(point))))
+        {
+            let list = &mut self.found[lane];
+            list.push(Neighbor { squared: distance[lane], point });
+            if list.len() / 2 >= self.k {
+                self.reach[lane] =
+                    list.select_nth_unstable_by_key(self.k - 1, Neighbor::key).1.squared;
+                list.truncate(self.k);
+            }
+        }
+    }
+}

@@ -1,0 +1,20 @@
+#![doc = include_str!("../docs/rust.md")]
+
+mod components;
+mod density;
+mod error;
+mod graph;
+mod index;
+mod points;
+#[cfg(feature = "python")]
+mod python;
+mod runtime;
+mod tree;
+
+pub use density::Kernel;
+pub use error::{Error, Result};
+pub use graph::{Neighbors, RadiusGraph};
+pub use index::{Index, Queries};
+pub use points::{MAX_COORDINATE, MAX_ROWS, NONE, Rows};
+pub use runtime::simd::vector_level;
+pub use tree::{Branches, ClusterTree, Hierarchy};

@@ -1,0 +1,49 @@
+//! The `levelvote._core` extension module: conversions only.
+
+#[cfg(target_os = "linux")]
+mod allocator;
+mod arrays;
+mod graph;
+mod hierarchy;
+mod index;
+mod threads;
+
+use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyValueError};
+use pyo3::prelude::*;
+
+use crate::Error;
+
+impl From<Error> for PyErr {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Interrupted => PyKeyboardInterrupt::new_err(()),
+            Error::OutOfMemory(_) => PyMemoryError::new_err(format!("{error}.")),
+            _ => PyValueError::new_err(format!("{error}.")),
+        }
+    }
+}
+
+// The thread pools rely on the GIL to keep a fork away from their lock.
+#[pymodule(gil_used = true)]
+mod _core {
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use super::graph::{kneighbors, radius_graph};
+    #[pymodule_export]
+    use super::hierarchy::PyHierarchy;
+    #[pymodule_export]
+    use super::index::PyIndex;
+    #[pymodule_export]
+    use super::threads::set_threads;
+
+    #[pyfunction]
+    fn vector_level() -> &'static str {
+        crate::vector_level()
+    }
+
+    #[pymodule_init]
+    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        module.add("KERNELS", crate::Kernel::names())
+    }
+}

@@ -1,0 +1,8 @@
+//! How work runs: on which vector instructions, into which memory, and until when.
+
+pub mod interrupt;
+pub mod simd;
+pub mod slots;
+
+/// The fewest cheap items worth handing to another thread.
+pub const GRAIN: usize = 4096;

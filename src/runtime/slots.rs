@@ -1,0 +1,65 @@
+//! An output array that threads fill in any order.
+
+use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering::Relaxed};
+
+use bytemuck::Zeroable;
+
+use crate::{Error, Result};
+
+/// A value with an atomic twin. Relaxed stores compile to plain ones, so sharing costs nothing.
+pub trait Shareable: Copy {
+    type Cell: Zeroable + Sync;
+    fn store(self, cell: &Self::Cell);
+    fn load(cell: &Self::Cell) -> Self;
+    fn take(cell: Self::Cell) -> Self;
+}
+
+macro_rules! shareable {
+    ($($value:ty => $cell:ty),*) => {$(
+        impl Shareable for $value {
+            type Cell = $cell;
+            #[inline(always)]
+            fn store(self, cell: &$cell) {
+                cell.store(bytemuck::cast(self), Relaxed);
+            }
+            #[inline(always)]
+            fn load(cell: &$cell) -> Self {
+                bytemuck::cast(cell.load(Relaxed))
+            }
+            #[inline(always)]
+            fn take(cell: $cell) -> Self {
+                bytemuck::cast(cell.into_inner())
+            }
+        }
+    )*};
+}
+shareable!(f64 => AtomicU64, u32 => AtomicU32, u8 => AtomicU8);
+
+pub struct Slots<T: Shareable>(Vec<T::Cell>);
+
+/// Zeroed memory, or an error where `vec!` would abort.
+pub fn zeroed<T: Zeroable>(len: usize) -> Result<Vec<T>> {
+    bytemuck::try_zeroed_vec(len)
+        .map_err(|()| Error::OutOfMemory(len.saturating_mul(size_of::<T>())))
+}
+
+impl<T: Shareable> Slots<T> {
+    pub fn zeroed(len: usize) -> Result<Self> {
+        zeroed(len).map(Self)
+    }
+
+    #[inline(always)]
+    pub fn set(&self, slot: usize, value: T) {
+        value.store(&self.0[slot]);
+    }
+
+    #[inline(always)]
+    pub fn get(&self, slot: usize) -> T {
+        T::load(&self.0[slot])
+    }
+
+    /// Reuses the allocation.
+    pub fn into_vec(self) -> Vec<T> {
+        self.0.into_iter().map(T::take).collect()
+    }
+}

@@ -1,0 +1,111 @@
+//! Borůvka's algorithm: in each round, every component takes its lowest edge to another.
+
+use rayon::prelude::*;
+
+use super::Neighborhoods;
+use super::edge::{Edge, Lowest};
+use super::foreign::offer_unlisted;
+use crate::components::UnionFind;
+use crate::points::squared_distance;
+use crate::runtime::{GRAIN, interrupt};
+use crate::{Index, Result};
+
+/// The edges of the minimum spanning tree, in no order.
+pub fn spanning_tree(index: &Index, near: &Neighborhoods) -> Result<Vec<Edge>> {
+    let len = index.n_points();
+    let mut forest = Forest {
+        index,
+        near,
+        component: (0..len as u32).collect(),
+        count: len,
+        edges: Vec::with_capacity(len),
+    };
+    forest.join(&forest.first_choices());
+    let mut border: Vec<u32> = (0..len as u32).collect();
+    while forest.count > 1 {
+        interrupt::check()?;
+        let lowest: Vec<_> = (0..forest.count).map(|_| Lowest::new()).collect();
+        let points = border.par_iter().copied().with_min_len(GRAIN);
+        border = points.filter(|&point| forest.offer_listed(point, &lowest)).collect();
+        offer_unlisted(index, near, &forest.component, &lowest)?;
+        forest.join(&lowest.into_iter().map(Lowest::into_edge).collect::<Vec<_>>());
+    }
+    Ok(forest.edges)
+}
+
+struct Forest<'a> {
+    index: &'a Index,
+    near: &'a Neighborhoods,
+    component: Vec<u32>,
+    count: usize,
+    edges: Vec<Edge>,
+}
+
+impl Forest<'_> {
+    #[inline]
+    fn edge(&self, a: u32, b: u32) -> Edge {
+        let [from, to] = [a, b].map(|point| self.index.tree.point::<0>(point as usize));
+        Edge::new(a, b, squared_distance(from.iter().copied(), to), &self.near.cores)
+    }
+
+    /// Each point's lowest edge, where its list alone proves that.
+    fn first_choices(&self) -> Vec<Edge> {
+        let near = self.near;
+        let choose = |point: usize| {
+            let mut lowest = Edge::MISSING;
+            for &other in near.around(point) {
+                let core = near.cores[other as usize];
+                if core <= near.floors.get(point) {
+                    lowest = lowest.min(self.edge(point as u32, other));
+                    // Later neighbours are farther, and the point's own core is as low as it gets.
+                    if core <= near.cores[point] {
+                        break;
+                    }
+                }
+            }
+            lowest
+        };
+        (0..self.count).into_par_iter().with_min_len(GRAIN).map(choose).collect()
+    }
+
+    /// Offers a point's listed edges that leave its component, and says whether it has any.
+    fn offer_listed(&self, point: u32, lowest: &[Lowest]) -> bool {
+        let own = self.component[point as usize];
+        let around = self.near.around(point as usize);
+        let is_foreign = |&other: &u32| u32::from(self.component[other as usize] != own);
+        let mut foreign = around.iter().rev().fold(0, |bits, other| bits << 1 | is_foreign(other));
+        let on_border = foreign != 0;
+        while foreign != 0 {
+            let other = around[foreign.trailing_zeros() as usize];
+            foreign &= foreign - 1;
+            let sides = [own, self.component[other as usize]].map(|side| &lowest[side as usize]);
+            let at_least = self.near.cores[point as usize].max(self.near.cores[other as usize]);
+            if at_least <= sides[0].squared_height().max(sides[1].squared_height()) {
+                let edge = self.edge(point, other);
+                sides.iter().for_each(|side| side.offer(edge));
+            }
+        }
+        on_border
+    }
+
+    /// Adds each component's chosen edge. The order is strict, so the only cycle is one edge
+    /// chosen from both ends.
+    fn join(&mut self, chosen: &[Edge]) {
+        let sets = UnionFind::new(self.count);
+        let component = &mut self.component;
+        let choices = chosen.par_iter().enumerate().with_min_len(GRAIN);
+        self.edges.par_extend(choices.filter_map(|(chooser, &edge)| {
+            if edge == Edge::MISSING {
+                return None;
+            }
+            let [a, b] = edge.ends.map(|end| component[end as usize]);
+            (chooser == a as usize || chosen[a as usize] != edge).then(|| {
+                sets.union(a, b);
+                edge
+            })
+        }));
+        let (labels, count) = sets.into_labels(|_| true);
+        component.par_iter_mut().with_min_len(4 * GRAIN).for_each(|it| *it = labels[*it as usize]);
+        self.count = count;
+    }
+}

@@ -1,0 +1,111 @@
+//! The search for edges between components that no list of neighbours holds.
+
+use fearless_simd::{prelude::*, u32x8};
+
+use super::Neighborhoods;
+use super::edge::{Edge, Lowest};
+use crate::index::{Packet, Search, Stack, Visitor};
+use crate::runtime::simd::{LANES, Lanes, bits, each_lane};
+use crate::{Index, NONE, Queries, Result};
+
+/// Searches from each point that may have a lower edge than its component has been offered.
+pub fn offer_unlisted(
+    index: &Index,
+    near: &Neighborhoods,
+    component: &[u32],
+    lowest: &[Lowest],
+) -> Result<()> {
+    let may_improve =
+        |point| near.floors.get(point) <= lowest[component[point] as usize].squared_height();
+    let points = index.points_where(may_improve);
+    let merge = |a, b| if a == b { a } else { NONE };
+    let of_leaf = |span| {
+        component[span as std::ops::Range<usize>].iter().copied().reduce(merge).unwrap_or(NONE)
+    };
+    let node_component = index.tree.summarize(of_leaf, merge);
+    index.search(Queries::Points(&points), &Foreign { near, component, node_component, lowest })
+}
+
+struct Foreign<'a> {
+    near: &'a Neighborhoods,
+    component: &'a [u32],
+    /// [`NONE`] for a node that holds several.
+    node_component: Vec<u32>,
+    lowest: &'a [Lowest],
+}
+
+impl Search for Foreign<'_> {
+    type Scratch = ();
+
+    #[inline(always)]
+    fn run<S: Simd, const D: usize>(
+        &self,
+        packet: &Packet<S, D>,
+        stack: &mut Stack<S>,
+        (): &mut (),
+    ) {
+        let (points, floors) = (packet.points, &self.near.floors);
+        let own = u32x8::from_fn(packet.simd, |lane| self.component[points[lane] as usize]);
+        let mut reach = packet.splat(-1.0);
+        for lane in 0..packet.len {
+            let height = self.lowest[own[lane] as usize].squared_height();
+            if floors.get(points[lane] as usize) <= height {
+                reach[lane] = height;
+            }
+        }
+        let mut seeker = Seeker { job: self, points, own, reach };
+        packet.walk(stack, &mut seeker);
+        for lane in each_lane(bits(seeker.reach.simd_ge(0.0))) {
+            let point = points[lane] as usize;
+            floors.set(point, floors.get(point).max(seeker.reach[lane]));
+        }
+    }
+}
+
+struct Seeker<'a, S: Simd> {
+    job: &'a Foreign<'a>,
+    points: [u32; LANES],
+    own: u32x8<S>,
+    reach: Lanes<S>,
+}
+
+impl<S: Simd> Seeker<'_, S> {
+    #[inline(always)]
+    fn outside(&self, component: u32) -> u8 {
+        self.own.simd_ne(component).to_bitmask() as u8
+    }
+}
+
+impl<S: Simd> Visitor<S> for Seeker<'_, S> {
+    #[inline(always)]
+    fn reach(&self) -> Lanes<S> {
+        self.reach
+    }
+
+    #[inline(always)]
+    fn enters(&mut self, node: usize, near: u8) -> bool {
+        near & self.outside(self.job.node_component[node]) != 0
+    }
+
+    #[inline(always)]
+    fn wants(&mut self, point: usize) -> bool {
+        let in_reach = bits(self.reach.simd_ge(self.job.near.cores[point]));
+        in_reach & self.outside(self.job.component[point]) != 0
+    }
+
+    #[inline(always)]
+    fn meets(&mut self, point: usize, distance: Lanes<S>) {
+        let job = self.job;
+        let near = bits(distance.simd_le(self.reach)) & self.outside(job.component[point]);
+        for lane in each_lane(near) {
+            let lowest = &job.lowest[self.own[lane] as usize];
+            lowest.offer(Edge::new(
+                self.points[lane],
+                point as u32,
+                distance[lane],
+                &job.near.cores,
+            ));
+            self.reach[lane] = lowest.squared_height();
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! Every level at once: the spanning tree under mutual reachability, and its tree of clusters.
+
+mod boruvka;
+mod edge;
+mod foreign;
+mod hierarchy;
+
+use rayon::prelude::*;
+
+pub use hierarchy::{Branches, Hierarchy};
+
+use crate::error::require;
+use crate::runtime::{interrupt, slots::Slots};
+use crate::{Error, Index, Queries, Result};
+
+/// The fewest neighbours listed for a point. With fewer, most edges would need a search.
+const MIN_LISTED: usize = 10;
+/// The most that are listed, which bounds the memory for a point.
+const MAX_LISTED: usize = 32;
+
+/// The clusters of an index at every radius.
+pub struct ClusterTree {
+    /// The merges. Their heights are the edges of the exact minimum spanning tree, where an edge
+    /// is as long as the largest of its ends' distance and their two core distances.
+    pub hierarchy: Hierarchy,
+    /// The two points that each merge's edge joins.
+    pub edges: Vec<[u32; 2]>,
+    /// The smallest radius around each point that holds `n_neighbors + 1`, its own weight included.
+    pub core_distances: Vec<f64>,
+    /// The same number of nearest other points for each point, nearest first.
+    pub neighbors: Vec<u32>,
+}
+
+/// What one search for neighbours tells about the edges at each point. Lengths are squared.
+struct Neighborhoods {
+    listed: usize,
+    neighbors: Vec<u32>,
+    cores: Vec<f64>,
+    /// No edge from a point to an unlisted point outside its component is lower than this.
+    floors: Slots<f64>,
+}
+
+impl Neighborhoods {
+    fn of(index: &Index, n_neighbors: usize) -> Result<Self> {
+        let (len, weight) = (index.n_points(), n_neighbors as f64 + 1.0);
+        let listed = n_neighbors.clamp(MIN_LISTED, MAX_LISTED).min(len - 1);
+        let neighbors = Slots::zeroed(len * listed)?;
+        let (cores, floors) = (Slots::zeroed(len)?, Slots::zeroed(len)?);
+        index.each_nearest(Queries::All, listed.max(n_neighbors), f64::MAX, &|point, found| {
+            let core = index.squared_core(index.weights()[point], found, weight);
+            cores.set(point, core.unwrap_or(f64::NAN));
+            let found = &found[..listed];
+            floors
+                .set(point, found.last().map_or(0.0, |last| last.squared).max(core.unwrap_or(0.0)));
+            (point * listed..).zip(found).for_each(|(entry, it)| neighbors.set(entry, it.point));
+        })?;
+        let mut cores = cores.into_vec();
+        let light = index.points_where(|point| cores[point].is_nan());
+        for (&point, core) in
+            light.iter().zip(index.squared_core_distances(Queries::Points(&light), weight)?)
+        {
+            cores[point as usize] = core;
+            floors.set(point as usize, core);
+        }
+        Ok(Self { listed, neighbors: neighbors.into_vec(), cores, floors })
+    }
+
+    #[inline(always)]
+    fn around(&self, point: usize) -> &[u32] {
+        &self.neighbors[point * self.listed..][..self.listed]
+    }
+}
+
+impl Index {
+    /// The tree of clusters. `n_neighbors` leaves out the point itself; 1 gives single linkage.
+    pub fn cluster_tree(&self, n_neighbors: usize) -> Result<ClusterTree> {
+        require(n_neighbors > 0, "n_neighbors", "at least 1", n_neighbors as f64)?;
+        require(self.all_present(), "each weight in a cluster tree", "positive", 0.0)?;
+        if self.total_weight() < n_neighbors as f64 + 1.0 {
+            return Err(Error::TooFewRows { asked: n_neighbors, weight: self.total_weight() });
+        }
+        let near = Neighborhoods::of(self, n_neighbors)?;
+        let mut edges = boruvka::spanning_tree(self, &near)?;
+        edges.par_sort_unstable();
+        interrupt::check()?;
+        Ok(ClusterTree {
+            hierarchy: Hierarchy::from_spanning_tree(&edges, self.weights()),
+            edges: edges.par_iter().map(|edge| edge.ends).collect(),
+            core_distances: near.cores.into_iter().map(f64::sqrt).collect(),
+            neighbors: near.neighbors,
+        })
+    }
+}
