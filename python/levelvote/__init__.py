@@ -12,6 +12,7 @@ from levelvote._neighbors import (
     log_density,
     radius_graph,
 )
+from levelvote._storage import load, save
 from levelvote._vote import majority_vote
 
 __all__ = [
@@ -20,9 +21,11 @@ __all__ = [
     "connected_components",
     "dbscan",
     "kneighbors",
+    "load",
     "log_density",
     "majority_vote",
     "radius_graph",
+    "save",
 ]
 
 _SUBMODULES = ("datasets", "distributed", "metrics", "model_selection", "plot", "theory")

@@ -13,16 +13,16 @@ from sklearn.utils.validation import validate_data
 from tqdm.auto import tqdm
 
 from levelvote._checks import as_positions, as_rows, as_weights, check_number
-from levelvote._clusters import REASONS, Clusters
+from levelvote._clusters import REASONS, Clusters, records
+from levelvote._label_check import doubt
 from levelvote._labels import Classes, read_labels
 from levelvote._outside import NearestLabels, Opinion, Outside, Supervised
-from levelvote._sample import Places, Sample
+from levelvote._sample import Places, Sample, batches, stride
+from levelvote._shares import ShareCounter
 from levelvote._space import Space
 from levelvote._threads import threads
 from levelvote._typing import Bools, Floats, Ids
 from levelvote._vote import Ballots
-
-_BATCH_CELLS = 2**20  # places times classes; bounds the memory of an opinion
 
 
 class Explanation(NamedTuple):
@@ -124,6 +124,8 @@ class VotingClassifierBase(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  
             rows = as_rows(X)
             validate_data(self, X, skip_check_array=True)
             weights = as_weights(sample_weight, len(rows))
+            if type(y) is np.ndarray and y.dtype.kind == "f" and np.isnan(y).all():
+                raise ValueError("y holds only NaN. To start without labels, call fit(X).")
             labels = self._read(y, len(rows), weights, self.unlabeled)
             self._space = Space.fit(rows, weights, self.metric, self.scale)
             self._sample = Sample.build(self._space.transform(rows), weights)
@@ -219,7 +221,7 @@ class VotingClassifierBase(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  
         Returns
         -------
         ndarray of shape (n,)
-            Positions in the fitted `X`, the best first. None is labeled, or a copy of a labeled row.
+            Positions in the fitted `X`, the best first. None equals a labeled row.
         """
         self._check_fitted()
         check_number("n", n, 0, whole=True)
@@ -233,6 +235,81 @@ class VotingClassifierBase(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  
             return np.empty(0, dtype=np.intp)
         with threads(self.n_jobs):
             return sample.first_rows(self._choose_points(n, allowed[:-1]))
+
+    def left_out_proba(self) -> tuple[NDArray[np.intp], Floats]:
+        """What the other labels say about each labeled row.
+
+        The clusters stay as they are, so these probabilities are somewhat optimistic.
+
+        Returns
+        -------
+        rows : ndarray of shape (n_labeled,)
+            The positions of the labeled rows.
+        proba : ndarray of shape (n_labeled, n_classes)
+            The probabilities of `classes_` without the row's label, or equal labels on its copies.
+        """
+        self._check_fitted()
+        return self._labeled_rows.copy(), self._left_out()[self._entries()]
+
+    def check_labels(self) -> NDArray[np.void]:
+        """The given labels that were outvoted or look wrong, the most suspect first.
+
+        Returns
+        -------
+        structured ndarray
+            Fields `row`, `given`, `suggested`, `suspicion` (the chance of the suggested class
+            against the given one, by the other labels) and `outvoted` (by the row's cluster).
+        """
+        self._check_fitted()
+        labels, clusters, entries = self._labels, self._clusters, self._entries()
+        voted = clusters.codes[clusters.of_point[labels.places]]
+        suggested, suspicion, outvoted, wrong = doubt(labels, self._left_out(), voted)
+        listed = np.flatnonzero(wrong[entries])
+        listed = listed[np.argsort(-suspicion[entries[listed]], kind="stable")]
+        return records(
+            {
+                "row": self._labeled_rows[listed],
+                "given": self.classes_[self._given_codes[listed]],
+                "suggested": self.classes_[suggested[entries[listed]]],
+                "suspicion": suspicion[entries[listed]],
+                "outvoted": outvoted[entries[listed]],
+            }
+        )
+
+    def class_shares(
+        self, X: ArrayLike | None = None, groups: ArrayLike | None = None, *, level: float = 0.95
+    ) -> NDArray[np.void]:
+        """The share of the rows that `predict` gives to each class, with an interval.
+
+        The interval allows for the sampling of the rows, and for all the errors that the model
+        expects of itself falling one way. It cannot allow for a shift between `X` and the fit.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features), default=None
+            The rows to count. None for those of the fit, with their weights.
+        groups : array-like of shape (n_rows,), default=None
+            Integers or strings, such as each row's sample. Shares are then per group.
+        level : float, default=0.95
+            The confidence level of the sampling part.
+
+        Returns
+        -------
+        structured ndarray
+            Fields `group` (if given), `class`, `share`, `low` and `high`. If any row is rejected,
+            `unlabeled_` is listed as a class, so each group's shares sum to 1.
+        """
+        check_number("level", level, 0, 1, above=True)
+        with threads(self.n_jobs):
+            places, place_of_row = self._places_by_row(X)
+            if self._outside is None:
+                raise ValueError("There are no classes to count yet. Give labels to relabel.")
+            weights = self._sample.row_weights if X is None else None
+            counter = ShareCounter(groups, place_of_row, weights, len(self.classes_))
+            cluster = self._locate(places)
+            for batch, opinion in self._opinions(places, cluster):
+                counter.add(batch, self._decide(opinion, cluster[batch])[0], opinion)
+        return records(counter.columns(self._classes, level))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_point_codes")
@@ -297,6 +374,15 @@ class VotingClassifierBase(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  
         self.clusters_ = self._clusters.table(sample, classes)
         self.cluster_votes_ = self._clusters.votes
 
+    def _restore(self) -> None:
+        """Finish loading. Answering a few rows now exposes state that does not fit together."""
+        self._check_parameters()
+        with threads(self.n_jobs):
+            self._publish()
+            points = self._sample.index.points[stride(len(self._sample.index), 8)]
+            places = self._sample.locate(points)
+            self._judge(places, self._clusters_at(places))
+
     def _places(self, X: ArrayLike) -> Places:
         self._check_fitted()
         rows = as_rows(X)
@@ -305,10 +391,11 @@ class VotingClassifierBase(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  
             validate_data(self, X, reset=False, skip_check_array=True)
         return self._sample.locate(self._space.transform(rows))
 
-    def _places_by_row(self, X: ArrayLike | None) -> tuple[Places, Ids | slice]:
+    def _places_by_row(self, X: ArrayLike | None) -> tuple[Places, Ids]:
         """The places of `X`, or of the fitted rows, and the place of each row."""
         if X is not None:
-            return self._places(X), slice(None)
+            places = self._places(X)
+            return places, np.arange(len(places.rows), dtype=np.int32)
         self._check_fitted()
         return self._sample.row_places()
 
@@ -336,10 +423,17 @@ class VotingClassifierBase(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  
     def _judge(self, places: Places, cluster: Ids) -> tuple[Ids, Floats]:
         """Each place's code and confidence."""
         codes, confidence = self._clusters.codes[cluster], np.zeros(len(cluster))
-        for batch, (proba, support) in self._opinions(places, cluster):
-            confidence[batch] = proba.max(axis=1) * support
-            if not self._rejects_outside():
-                codes[batch] = np.where(codes[batch] < 0, proba.argmax(axis=1), codes[batch])
+        for batch, opinion in self._opinions(places, cluster):
+            codes[batch], confidence[batch] = self._decide(opinion, cluster[batch])
+        return codes, confidence
+
+    def _decide(self, opinion: Opinion, cluster: Ids) -> tuple[Ids, Floats]:
+        codes, confidence = (
+            self._clusters.codes[cluster],
+            opinion.proba.max(axis=1) * opinion.support,
+        )
+        if not self._rejects_outside():
+            codes[codes < 0] = opinion.proba[codes < 0].argmax(axis=1)
         codes[confidence < self.min_confidence] = -1
         return codes, confidence
 
@@ -347,7 +441,21 @@ class VotingClassifierBase(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  
         """The final opinions, in batches of bounded memory; none if there are no labels."""
         if self._outside is None:
             return
-        size = _BATCH_CELLS // max(self._labels.n_classes, 16) + 1
-        for start in range(0, len(cluster), size):
-            batch = slice(start, start + size)
-            yield batch, self._blend(self._outside.opinion(places.take(batch)), cluster[batch])
+        background = -1 if self.background is None else self._classes.code_of(self.background)
+        for batch in batches(len(cluster), self._labels.n_classes):
+            opinion = self._blend(self._outside.opinion(places.take(batch)), cluster[batch])
+            if background >= 0:
+                opinion = opinion.with_background(
+                    background, self._clusters.codes[cluster[batch]] < 0
+                )
+            yield batch, opinion
+
+    def _left_out(self) -> Floats:
+        if self._outside is None:
+            return np.empty((0, 0))
+        with threads(self.n_jobs):
+            return self._clusters.left_out(self._outside.left_out(), self._labels)
+
+    def _entries(self) -> NDArray[np.intp]:
+        """The entry of `self._labels` that holds each labeled row."""
+        return self._labels.find(self._sample.point_of_row[self._labeled_rows], self._given_codes)

@@ -19,10 +19,10 @@ def as_rows(X: ArrayLike, name: str = "X") -> Rows:
         rows = X  # scikit-learn's conversion would cost more than a one-row prediction
     else:
         rows = _convert(X, name)
-    rows = np.require(rows, requirements="CAE")
+    rows = np.require(rows, requirements=["C", "A"])
     finite = np.isfinite(rows)
     if not finite.all():
-        bad_rows = ~finite.all(axis=1)
+        bad_rows = np.any(~finite, axis=1).ravel()
         row = int(bad_rows.argmax())
         column = int(finite[row].argmin())
         what = "NaN" if np.isnan(rows[row, column]) else "infinity"
@@ -50,7 +50,7 @@ def as_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats | None:
     )
     if not weights.any():
         raise ValueError("Every sample_weight is zero. Give at least one row a positive weight.")
-    return np.require(weights, requirements="CA")
+    return np.require(weights, requirements=["C", "A"])
 
 
 def as_positions(rows: ArrayLike, n_rows: int) -> NDArray[np.intp]:
@@ -106,8 +106,10 @@ def _convert(X: Any, name: str) -> Any:
             f"{name} is sparse, and sparse input is not supported. Pass {name}.toarray(), or "
             "reduce many columns first, as with sklearn.decomposition.TruncatedSVD."
         )
-    if np.ma.isMaskedArray(X):
-        X = X.astype(np.float64).filled(np.nan)
+    if isinstance(X, np.matrix):
+        X = np.asarray(X)
+    elif np.ma.isMaskedArray(X):
+        X = np.ma.filled(X.astype(np.float64), np.nan)
     try:
         return check_array(X, dtype=(np.float64, np.float32), ensure_all_finite=False)
     except (TypeError, ValueError) as error:

@@ -19,6 +19,7 @@ VOTE, LOW_DENSITY, UNLABELED_CLUSTER, CONFLICT = range(4)
 
 # A cluster that stands apart and holds no label is more likely a new class than a known one.
 _UNLABELED_SUPPORT = 0.25
+_PRIOR = 0.5  # how many labels the outside rule is worth inside a cluster
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,13 +89,23 @@ class Clusters(State):
         reason = self.reasons[cluster]
         voted = reason == VOTE
         own = cluster[voted]
-        prior = 0.5 * np.minimum(self.vote.first[own] - self.vote.second[own], 1)[:, None]
+        prior = _PRIOR * np.minimum(self.vote.first[own] - self.vote.second[own], 1)[:, None]
         proba[voted] = (self.votes[own] + prior * proba[voted]) / (
             self.vote.total[own, None] + prior
         )
         support[voted] = 1
         support[reason == UNLABELED_CLUSTER] *= _UNLABELED_SUPPORT
         return Opinion(proba, support)
+
+    def left_out(self, outside: Floats, labels: Ballots) -> Floats:
+        """Like `blend`, for each entry of `labels` without its own vote."""
+        proba, cluster = outside.copy(), self.of_point[labels.places]
+        voted = np.flatnonzero(self.reasons[cluster] == VOTE)
+        others = self.votes[cluster[voted]]
+        others[np.arange(len(voted)), labels.codes[voted]] -= labels.weights[voted]
+        total = others.sum(axis=1, keepdims=True)
+        proba[voted] = (others + _PRIOR * outside[voted]) / (total + _PRIOR)
+        return proba
 
     def table(self, sample: Sample, classes: Classes) -> NDArray[np.void]:
         """The `clusters_` attribute of the estimators."""

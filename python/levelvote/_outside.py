@@ -1,17 +1,17 @@
 """What answers where no cluster does."""
 
+import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
-from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
 from levelvote._core import Index
 from levelvote._sample import Places, stride
-from levelvote._state import State
-from levelvote._typing import Floats, Ids
+from levelvote._state import Delegate, State, seeded_clone
+from levelvote._typing import Bools, Floats, Ids
 from levelvote._vote import Ballots
 
 _NEAREST_LABELS = 8
@@ -22,6 +22,13 @@ class Opinion(NamedTuple):
 
     proba: Floats
     support: Floats
+
+    def with_background(self, code: int, unvoted: Bools) -> "Opinion":
+        """Give class `code` the `unvoted` places that are more likely of no class than of any."""
+        kept = np.where(unvoted, np.minimum(2 * self.support, 1), 1)
+        proba = self.proba * kept[:, None]
+        proba[:, code] += 1 - kept
+        return Opinion(proba, self.support)
 
 
 class Outside(Protocol):
@@ -79,31 +86,36 @@ class NearestLabels(State):
 
 
 @dataclass(frozen=True, eq=False)
-class Supervised(State):
-    """A scikit-learn `classifier` fitted on the labels alone; `nearest` adds what it lacks."""
+class Supervised(Delegate):
+    """A scikit-learn classifier fitted on the labels alone; `nearest` adds what it lacks."""
 
-    classifier: Any
     nearest: NearestLabels
 
     @classmethod
     def fit(cls, classifier: Any, nearest: NearestLabels) -> Self:
         """Fit a clone of `classifier` to the labels of `nearest`."""
-        labels, options = nearest.labels, {}
-        if np.any(labels.weights != 1) and has_fit_parameter(classifier, "sample_weight"):
-            options["sample_weight"] = labels.weights
-        rows = nearest.index.points[labels.places]
-        return cls(clone(classifier).fit(rows, labels.codes, **options), nearest)
+        rule = cls(seeded_clone(classifier), nearest)
+        _ = rule.fitted  # its errors belong to the fit, even if no row is outside yet
+        return rule
 
     def opinion(self, places: Places) -> Opinion:
         """See `Outside`."""
         # Trees cast to float32, and many classifiers square a coordinate.
         rows = np.clip(places.rows.astype(np.float64), -1e38, 1e38)
-        if hasattr(self.classifier, "predict_proba"):
-            proba = self.classifier.predict_proba(rows).astype(np.float64)
+        if hasattr(self.fitted, "predict_proba"):
+            proba = self.fitted.predict_proba(rows).astype(np.float64)
         else:
-            proba = np.eye(self.nearest.labels.n_classes)[self.classifier.predict(rows)]
+            proba = np.eye(self.nearest.labels.n_classes)[self.fitted.predict(rows)]
         return Opinion(proba, self.nearest.opinion(places).support)
 
     def left_out(self) -> Floats:
         """See `Outside`. Refitting once per label would cost too much: the nearest ones answer."""
         return self.nearest.left_out()
+
+    def _fit(self, estimator: Any) -> None:
+        labels, options = self.nearest.labels, {}
+        if np.any(labels.weights != 1) and has_fit_parameter(estimator, "sample_weight"):
+            options["sample_weight"] = labels.weights
+        with warnings.catch_warnings():  # one label a class looks like regression to scikit-learn
+            warnings.filterwarnings("ignore", "The number of unique classes")
+            estimator.fit(self.nearest.index.points[labels.places], labels.codes, **options)

@@ -48,6 +48,18 @@ class Sample(State):
         index, point_of_row[counted] = Index.build(rows[counted], weights[counted])
         return cls(index, point_of_row, weights, rows[~counted].astype(np.float64))
 
+    def without(self, rows: NDArray[np.intp]) -> Index:
+        """The index with the weight of these rows taken away."""
+        weights = np.ones(len(self.point_of_row)) if self.row_weights is None else self.row_weights
+        left = weights > 0
+        left[rows] = False
+        if not left.any():
+            raise ValueError(
+                "Every row is labeled, so none is left for the clusters. Use pooled=True."
+            )
+        totals = np.bincount(self.point_of_row[left], weights[left], len(self.index))
+        return self.index.weighted(totals.astype(np.float64))
+
     def locate(self, rows: Rows) -> Places:
         """The places of transformed rows."""
         distance, nearest = self.index.nearest(1, rows)
@@ -63,9 +75,8 @@ class Sample(State):
         places = self.own_places()
         extra = np.arange(len(self.absent), dtype=np.int32) + len(self.index)
         if len(extra):
-            places = Places(
-                *map(np.concatenate, zip(places, self.locate(self.absent), strict=True))
-            )
+            pairs = zip(places, self.locate(self.absent), strict=True)
+            places = Places._make(np.concatenate(pair) for pair in pairs)
         return places, self.by_row(np.arange(len(self.index), dtype=np.int32), extra)
 
     def by_row(self, of_points: NDArray[_Value], of_absent: NDArray[_Value]) -> NDArray[_Value]:
@@ -88,3 +99,9 @@ def stride(n_points: int, at_most: int) -> Ids:
     """Evenly spaced points. Their order is canonical, so row order does not change the choice."""
     count = min(n_points, at_most)
     return ((2 * np.arange(count) + 1) * n_points // (2 * count)).astype(np.int32)
+
+
+def batches(n_rows: int, n_columns: int) -> list[slice]:
+    """Slices of rows that keep a table of this width, and its temporaries, to some megabytes."""
+    size = 2**21 // max(n_columns, 16) + 1
+    return [slice(start, start + size) for start in range(0, n_rows, size)]

@@ -35,6 +35,11 @@ class Ballots(State):
         places, codes = np.array(np.divmod(pairs, n_classes), dtype=np.int32)
         return cls(places, codes, totals.astype(np.float64), n_classes)
 
+    def find(self, places: Ids, codes: Ids) -> NDArray[np.intp]:
+        """The entry of each given place and class, which must have one."""
+        own = self.places.astype(np.int64) * self.n_classes + self.codes
+        return np.searchsorted(own, places.astype(np.int64) * self.n_classes + codes)
+
     def table(self, n_places: int) -> Floats:
         """The weight of the labels, by place and class."""
         table = np.zeros((n_places, self.n_classes))

@@ -1,0 +1,26 @@
+"""Finding the given labels that look wrong."""
+
+import numpy as np
+
+from levelvote._typing import Bools, Floats, Ids
+from levelvote._vote import Ballots
+
+_MIN_SUSPICION = 0.75
+
+
+def doubt(labels: Ballots, left_out: Floats, voted: Ids) -> tuple[Ids, Floats, Bools, Bools]:
+    """For each entry of `labels`: the class to put in its place, the suspicion from 0 to 1, whether
+    its cluster outvoted it, and whether it looks wrong.
+
+    `left_out` holds the probabilities without each label, and `voted` its cluster's class or -1.
+    """
+    entries = np.arange(len(labels.codes))
+    others = np.column_stack([left_out, np.full(len(entries), -2)])  # so argmax works on no labels
+    others[entries, labels.codes] = -1
+    outvoted = (voted >= 0) & (voted != labels.codes)
+    suggested = np.where(outvoted, voted, others.argmax(axis=1)).astype(np.int32)
+    rival, own = left_out[entries, suggested], left_out[entries, labels.codes]
+    suspicion = rival / np.maximum(rival + own, 1e-300)
+    # No other label can speak for the only one of its class.
+    alone = np.bincount(labels.codes)[labels.codes] == 1
+    return suggested, suspicion, outvoted, outvoted | ((suspicion > _MIN_SUSPICION) & ~alone)

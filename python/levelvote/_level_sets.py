@@ -1,0 +1,112 @@
+"""From a density to clusters: the level set, its clipping, and its components. No labels here."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from levelvote._core import Index
+from levelvote._sample import batches, stride
+from levelvote._schedule import TIE, Rules, Schedule, Spacing
+from levelvote._state import State
+from levelvote._typing import Bools, Floats, Ids, Rows
+
+
+@dataclass(frozen=True, eq=False)
+class LevelSet(State):
+    """The clusters at one threshold: each present point's `measure` and `cluster`, or 0 and -1."""
+
+    index: Index
+    log_threshold: float
+    rules: Rules
+    measure: Floats
+    cluster: Ids
+
+    @property
+    def n_clusters(self) -> int:
+        """How many clusters there are."""
+        return int(self.cluster.max()) + 1
+
+    def locate(self, rows: Rows, log_density: Floats) -> Ids:
+        """The cluster of each row: it passes the level and the clipping, and is linked to one."""
+        cluster = np.full(len(rows), -1, dtype=np.int32)
+        if self._members is None:
+            return cluster
+        for batch in batches(len(rows), rows.shape[1]):
+            inside = batch.start + np.flatnonzero(log_density[batch] >= self.log_threshold - TIE)
+            member = self._members.nearest(1, rows[inside], self.rules.link_radius)[1][:, 0]
+            inside, member = inside[member >= 0], member[member >= 0]
+            unclipped = _unclipped(self._measured, self.rules, rows[inside])
+            cluster[inside[unclipped]] = self.cluster[member[unclipped]]
+        return cluster
+
+    @cached_property
+    def _measured(self) -> Index:
+        return self.index.weighted(self.measure)
+
+    @cached_property
+    def _members(self) -> Index | None:
+        members = self.cluster >= 0
+        return self.index.weighted(members.astype(np.float64)) if members.any() else None
+
+
+@dataclass(frozen=True, eq=False)
+class LevelSets(State):
+    """One density estimate at the points of an index, from which any level can be cut."""
+
+    index: Index
+    log_density: Floats
+    spacing: Spacing
+    schedule: Schedule
+
+    def thresholds(self, masses: Floats) -> Floats:
+        """For each mass, the highest log density that this share of the weight reaches."""
+        weights = self.index.weights
+        usable = (weights > 0) & np.isfinite(self.log_density)
+        if not usable.any():
+            raise ValueError("The density is zero at every row. Check the estimator in density=.")
+        order = np.argsort(self.log_density[usable])[::-1]
+        falling, cumulative = self.log_density[usable][order], weights[usable][order].cumsum()
+        ranks = np.searchsorted(cumulative, masses * weights.sum() * (1 - TIE))
+        return np.asarray(falling.take(ranks, mode="clip"))
+
+    def thinned(self, n_points: int) -> "LevelSets":
+        """The same density on at most `n_points` of the present points, which share the weight."""
+        weights = self.index.weights
+        present = np.flatnonzero(weights > 0)
+        if len(present) <= n_points:
+            return self
+        chosen = present[stride(len(present), n_points)]
+        shared = weights[chosen] * (weights.sum() / weights[chosen].sum())
+        index, point = Index.build(self.index.points[chosen], shared)
+        log_density = self.log_density[chosen[np.argsort(point)]]
+        return LevelSets(index, log_density, Spacing.measure(index), self.schedule)
+
+    def cut(self, log_threshold: float) -> LevelSet:
+        """Steps 1 and 2 of the procedure. Clusters are numbered by falling weight."""
+        index, weights = self.index, self.index.weights
+        inside = np.flatnonzero((self.log_density >= log_threshold - TIE) & (weights > 0))
+        log_density = self.log_density[inside]
+        log_lowest = float(log_density.min()) if len(inside) else log_threshold
+        rules = self.schedule.rules(index, self.spacing, self.log_density, log_lowest)
+        measure, cluster = np.zeros(len(index)), np.full(len(index), -1, dtype=np.int32)
+        row_measure = np.exp(np.minimum(rules.log_unit - log_density, 0))
+        measure[inside] = weights[inside] * np.maximum(row_measure, rules.min_row_measure)
+        if len(inside):
+            inside = inside[_unclipped(index.weighted(measure), rules, inside.astype(np.int32))]
+        if len(inside):
+            kept = np.zeros(len(index))
+            kept[inside] = 1
+            component = index.weighted(kept).components(rules.link_radius)[inside]
+            large = np.bincount(component, measure[inside]) >= rules.min_measure * (1 - TIE)
+            by_size = np.argsort(-np.bincount(component, weights[inside]), kind="stable")
+            number = np.full(len(large), -1, dtype=np.int32)
+            number[by_size[large[by_size]]] = np.arange(large.sum())
+            cluster[inside] = number[component]
+        return LevelSet(index, log_threshold, rules, measure, cluster)
+
+
+def _unclipped(measured: Index, rules: Rules, queries: Rows | Ids) -> Bools:
+    if rules.min_local_measure == 0:
+        return np.ones(len(queries), dtype=bool)
+    return measured.holds(rules.clip_radius, rules.min_local_measure * (1 + TIE), queries)

@@ -1,0 +1,66 @@
+"""The share of each class among the rows of a group, with an interval."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import csc_array
+from scipy.special import betaincinv
+
+from levelvote._checks import refuse_rows
+from levelvote._labels import Classes, read_labels
+from levelvote._outside import Opinion
+from levelvote._typing import Floats, Ids
+
+
+class ShareCounter:
+    """Counts by group and class: of the answers, and the least and most that may be true.
+
+    Errors that stem from the same few labels do not cancel out. So the least has every doubtful
+    answer for the class turn out wrong, and the most has every doubtful row turn out to be of it.
+    """
+
+    def __init__(
+        self, groups: ArrayLike | None, place_of_row: Ids, weights: Floats | None, n_classes: int
+    ) -> None:
+        n_rows = len(place_of_row)
+        self._groups: NDArray[Any] | None = None
+        group = np.zeros(n_rows, dtype=np.int32)
+        if groups is not None:
+            if np.shape(groups) != (n_rows,):
+                raise ValueError(f"groups has shape {np.shape(groups)}; there are {n_rows} rows.")
+            counted = np.ones(n_rows, dtype=bool) if weights is None else weights > 0
+            found, group = read_labels(groups, n_rows, unlabeled=None, counted=counted)
+            refuse_rows((group < 0) & counted, "groups is missing", "Give each row a group.")
+            self._groups, group = found.names, np.maximum(group, 0)
+        weights = np.ones(n_rows) if weights is None else weights
+        self._weights = csc_array((weights, (group, place_of_row)))
+        self._counts = np.zeros((3, self._weights.shape[0], n_classes + 1))  # the last: rejects
+
+    def add(self, places: slice, codes: Ids, opinion: Opinion) -> None:
+        """Count the rows at these places, which were answered with `codes`."""
+        answered = np.zeros((len(codes), self._counts.shape[2]))
+        answered[np.arange(len(codes)), codes] = 1
+        proba = np.column_stack([opinion.proba, answered[:, -1]])
+        least = answered * proba
+        least[:, :-1] *= opinion.support[:, None]
+        weights = self._weights[:, places]
+        self._counts += [weights @ part for part in (answered, least, np.maximum(answered, proba))]
+
+    def columns(self, classes: Classes, level: float) -> dict[str, NDArray[Any]]:
+        """The shares, and Clopper and Pearson's limits around the least and the most."""
+        totals = self._counts[0].sum(axis=1, keepdims=True)
+        answered, least, most = np.minimum(self._counts, totals)
+        tail = (1 - level) / 2
+        low = betaincinv(np.maximum(least, 1e-9), totals - least + 1, tail)
+        high = betaincinv(most + 1, np.maximum(totals - most, 1e-9), 1 - tail)
+        codes = np.arange(len(classes.names), dtype=np.int32)
+        if answered[:, -1].any():
+            codes = np.append(codes, np.int32(-1))
+        groups = {} if self._groups is None else {"group": np.repeat(self._groups, len(codes))}
+        return groups | {
+            "class": classes.decode(np.tile(codes, len(totals))),
+            "share": (answered / totals)[:, codes].ravel(),
+            "low": np.where(least > 0, low, 0)[:, codes].ravel(),
+            "high": np.where(most < totals, high, 1)[:, codes].ravel(),
+        }
