@@ -17,4 +17,4 @@ pub use graph::{Neighbors, RadiusGraph};
 pub use index::{Index, Queries};
 pub use points::{MAX_COORDINATE, MAX_ROWS, NONE, Rows};
 pub use runtime::simd::vector_level;
-pub use tree::{Branches, ClusterTree, Hierarchy};
+pub use tree::{Accuracy, Branches, ClusterTree, Hierarchy};

@@ -1,5 +1,6 @@
 //! Checked rows, the merging of equal ones, and the one definition of distance.
 
+use std::borrow::Cow;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use rayon::prelude::*;
@@ -72,6 +73,20 @@ impl<'a> Rows<'a> {
             Values::Single(values) => f64::from(values[at]) + 0.0,
             Values::Double(values) => values[at].clamp(-MAX_COORDINATE, MAX_COORDINATE) + 0.0,
         }
+    }
+
+    /// The values as [`get`](Self::get) gives them, copied only if need be.
+    pub(crate) fn widened(&self) -> Cow<'a, [f64]> {
+        match self.values {
+            Values::Double(values) if self.check_indexable().is_ok() => values.into(),
+            _ => self.gather(0..self.len).into(),
+        }
+    }
+
+    pub(crate) fn gather(&self, rows: impl ExactSizeIterator<Item = usize>) -> Vec<f64> {
+        let mut values = Vec::with_capacity(rows.len() * self.dim);
+        rows.for_each(|row| values.extend((0..self.dim).map(|column| self.get(row, column))));
+        values
     }
 
     /// Refuses rows that a search may be asked about, but that cannot be indexed.
@@ -161,6 +176,16 @@ pub(crate) fn check_weights(weights: &[f64], len: usize) -> Result<()> {
 #[inline(always)]
 pub(crate) fn squared_distance(a: impl Iterator<Item = f64>, b: &[f64]) -> f64 {
     a.zip(b).fold(0.0, |sum, (a, b)| sum + (a - b) * (a - b))
+}
+
+/// Several of those at once, so that their additions overlap.
+#[inline]
+pub(crate) fn squared_distances<const N: usize>(a: &[f64], others: [&[f64]; N]) -> [f64; N] {
+    let (others, mut sums) = (others.map(|other| &other[..a.len()]), [0.0; N]);
+    for (axis, a) in a.iter().enumerate() {
+        sums.iter_mut().zip(others).for_each(|(sum, b)| *sum += (a - b[axis]) * (a - b[axis]));
+    }
+    sums
 }
 
 /// The largest square whose root is at most `radius`: a reported distance is within itself.

@@ -51,7 +51,9 @@ class Index:
     def components(self, radius: float) -> _Ids:
         """The components of the present points, numbered from 0; -1 for absent points."""
     def dbscan(self, eps: float, min_weight: float) -> _Ids: ...
-    def hierarchy(self, n_neighbors: int) -> tuple[Hierarchy, _Floats, _Ids, _Ids]:
+    def hierarchy(
+        self, n_neighbors: int, approximate: bool = False
+    ) -> tuple[Hierarchy, _Floats, _Ids, _Ids]:
         """The tree of clusters, each point's core distance, its nearest points in order, and the
         two points that each merge's edge joins."""
 

@@ -5,7 +5,7 @@ use fearless_simd::{prelude::*, u32x8};
 use super::UnionFind;
 use crate::index::{Packet, Search, Stack, Visitor};
 use crate::points::squared_radius;
-use crate::runtime::simd::{LANES, Lanes, bits, each_lane};
+use crate::runtime::simd::{LANES, Lanes, bits, each_bit};
 use crate::runtime::slots::Slots;
 use crate::{Index, Queries, Result};
 
@@ -127,7 +127,7 @@ impl<S: Simd> Visitor<S> for Linker<'_, S> {
             return;
         }
         let mut root = self.link.sets.find(point as u32);
-        while let Some(lane) = each_lane(near & self.outside(root)).next() {
+        while let Some(lane) = each_bit(near & self.outside(root)).next() {
             let joined = self.roots.simd_eq(root) | self.roots.simd_eq(self.roots[lane]);
             root = self.link.sets.union(root, self.roots[lane]);
             self.roots = joined.select(u32x8::splat(self.roots.simd, root), self.roots);

@@ -1,5 +1,7 @@
 //! Neighbour search over distinct, weighted points.
 
+mod backend;
+mod blocked;
 mod boxes;
 mod build;
 mod kd;
@@ -11,6 +13,8 @@ use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
+pub(crate) use backend::EXACT;
+pub(crate) use blocked::{Cells, Groups, Sieve};
 pub(crate) use boxes::BoxTree;
 pub(crate) use nearest::Neighbor;
 pub(crate) use packet::{Packet, Stack, Visitor};
@@ -31,7 +35,7 @@ use crate::{Error, Result, Rows};
 /// A point of weight zero is absent: it can be asked about, but no search finds it.
 pub struct Index {
     pub(crate) tree: Arc<BoxTree>,
-    kd: Arc<OnceLock<Option<kd::KdTree>>>,
+    backends: Arc<backend::Backends>,
     weights: Vec<f64>,
     pub(crate) node_weights: Vec<f64>,
     n_present: usize,
@@ -76,19 +80,19 @@ impl Index {
     /// The same points under other weights. The search tree is shared.
     pub fn weighted(&self, weights: Vec<f64>) -> Result<Self> {
         check_weights(&weights, self.n_points())?;
-        Self::assemble(self.tree.clone(), self.kd.clone(), weights)
+        Self::assemble(self.tree.clone(), self.backends.clone(), weights)
     }
 
     fn assemble(
         tree: Arc<BoxTree>,
-        kd: Arc<OnceLock<Option<kd::KdTree>>>,
+        backends: Arc<backend::Backends>,
         weights: Vec<f64>,
     ) -> Result<Self> {
         let node_weights = tree.summarize(|points| weights[points].iter().sum(), |a, b| a + b);
         let total: f64 = node_weights[0];
         require(total.is_finite(), "the sum of the weights", "finite", total)?;
         let n_present = weights.iter().filter(|&&weight| weight > 0.0).count();
-        Ok(Self { tree, kd, weights, node_weights, n_present, moments: OnceLock::new() })
+        Ok(Self { tree, backends, weights, node_weights, n_present, moments: OnceLock::new() })
     }
 
     /// The number of distinct points, absent ones included.

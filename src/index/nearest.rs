@@ -1,14 +1,12 @@
-//! Exact nearest neighbours, and the choice of the back end that finds them.
+//! Exact nearest neighbours in the box tree.
 
 use fearless_simd::{prelude::*, u64x8};
 
 use super::build::MAX_LEAF;
-use super::kd::KdTree;
 use super::packet::Stack;
-use super::{Index, Packet, Queries, Search, Visitor};
-use crate::Result;
+use super::{Packet, Search, Visitor};
 use crate::points::squared_distance;
-use crate::runtime::simd::{LANES, Lanes, bits, each_lane};
+use crate::runtime::simd::{LANES, Lanes, bits, each_bit};
 
 /// A point and its squared distance from a query. The nearer, then the earlier, comes first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
@@ -29,49 +27,12 @@ pub type Sink<'a> = &'a (dyn Fn(usize, &mut [Neighbor]) + Sync);
 
 /// The most neighbours that are kept sorted in vectors.
 const FEW: usize = 64;
-/// With this many points to a query, a packet's queries are too far apart to share a walk.
-const SCATTERED: usize = 8;
 
-impl Index {
-    /// Gives `sink` each query's `k` nearest points within the squared `reach`, in order.
-    /// A point of the index is not its own neighbour.
-    pub(crate) fn each_nearest(
-        &self,
-        queries: Queries,
-        k: usize,
-        reach: f64,
-        sink: Sink,
-    ) -> Result<()> {
-        let k = k.clamp(1, self.n_points());
-        if let Queries::Rows(rows) = queries
-            && self.count(queries)? * SCATTERED <= self.n_points()
-            && self.all_present()
-            && let Some(kd) = self.kd_tree()
-        {
-            return kd.each_nearest(rows, k, reach, sink);
-        }
-        self.search(queries, &Nearest { k, reach, sink })
-    }
-
-    /// Gives `sink` all the points within the squared `reach` of each query, in no order.
-    pub(crate) fn each_within(&self, queries: Queries, reach: f64, sink: Sink) -> Result<()> {
-        self.search(queries, &Nearest { k: usize::MAX, reach, sink })
-    }
-
-    fn kd_tree(&self) -> Option<&KdTree> {
-        // Built outside the lock: a thread that waits in a parallel build may steal a task that
-        // needs the same lock.
-        if self.kd.get().is_none() {
-            _ = self.kd.set(KdTree::build(self.points(), self.dim()));
-        }
-        self.kd.get()?.as_ref()
-    }
-}
-
-struct Nearest<'a> {
-    k: usize,
-    reach: f64,
-    sink: Sink<'a>,
+/// The k nearest within the squared reach, in order; or with k = `usize::MAX`, all in no order.
+pub struct Nearest<'a> {
+    pub k: usize,
+    pub reach: f64,
+    pub sink: Sink<'a>,
 }
 
 type Found = [Vec<Neighbor>; LANES];
@@ -94,7 +55,7 @@ impl Search for Nearest<'_> {
             packet.walk(stack, &mut ranking);
             reach = ranking.reach;
             let tied = ranking.tied();
-            for lane in each_lane(unsettled & !tied) {
+            for lane in each_bit(unsettled & !tied) {
                 ranking.read(packet, lane, &mut found[lane]);
                 (self.sink)(packet.slots[lane] as usize, &mut found[lane]);
             }
@@ -103,10 +64,10 @@ impl Search for Nearest<'_> {
         if unsettled == 0 {
             return;
         }
-        each_lane(!unsettled).for_each(|lane| reach[lane] = -1.0);
+        each_bit(!unsettled).for_each(|lane| reach[lane] = -1.0);
         found.iter_mut().for_each(Vec::clear);
         packet.walk(stack, &mut Lists { k: self.k, reach, own, found });
-        for lane in each_lane(unsettled) {
+        for lane in each_bit(unsettled) {
             let found = &mut found[lane];
             if self.k < usize::MAX {
                 found.sort_unstable_by_key(Neighbor::key);
@@ -232,7 +193,7 @@ impl<S: Simd> Visitor<S> for Lists<'_, S> {
     fn meets(&mut self, point: usize, distance: Lanes<S>) {
         let point = point as u32;
         for lane in
-            each_lane(bits(distance.simd_le(self.reach) & self.own.simd_ne(f64::from(point))))
+            each_bit(bits(distance.simd_le(self.reach) & self.own.simd_ne(f64::from(point))))
         {
             let list = &mut self.found[lane];
             list.push(Neighbor { squared: distance[lane], point });

@@ -79,10 +79,7 @@ impl Index {
                 job(Queries::Points(&each.map(|slot| points[slot]).collect::<Vec<_>>()))
             }
             Queries::Rows(rows) => {
-                let values: Vec<_> = each
-                    .flat_map(|row| (0..rows.dim()).map(move |axis| rows.get(row, axis)))
-                    .collect();
-                job(Queries::Rows(Rows::from_f64(&values, rows.dim())?))
+                job(Queries::Rows(Rows::from_f64(&rows.gather(each), rows.dim())?))
             }
         }
     }

@@ -8,7 +8,7 @@ use super::arrays::{Floats, Ids, QueriesArg, RowsArg, Table, ask, ids, slice, vi
 use super::graph::{Tables, tables};
 use super::hierarchy::PyHierarchy;
 use super::threads::run;
-use crate::Index;
+use crate::{Accuracy, Index};
 
 #[pyclass(frozen, name = "Index", module = "levelvote._core")]
 pub struct PyIndex(pub Index);
@@ -110,12 +110,15 @@ impl PyIndex {
         Ok(ids(py, run(py, || self.0.dbscan(eps, min_weight))?))
     }
 
+    #[pyo3(signature = (n_neighbors, approximate=false))]
     fn hierarchy<'py>(
         &self,
         py: Python<'py>,
         n_neighbors: usize,
+        approximate: bool,
     ) -> PyResult<(PyHierarchy, Floats<'py>, Table<'py, i32>, Table<'py, i32>)> {
-        let tree = run(py, || self.0.cluster_tree(n_neighbors))?;
+        let accuracy = if approximate { Accuracy::Approximate } else { Accuracy::Exact };
+        let tree = run(py, || self.0.cluster_tree(n_neighbors, accuracy))?;
         let shape = [self.0.n_points(), tree.neighbors.len() / self.0.n_points()];
         let neighbors = ids(py, tree.neighbors).reshape(shape)?;
         let edges = ids(py, tree.edges.into_flattened()).reshape([shape[0] - 1, 2])?;

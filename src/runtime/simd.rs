@@ -74,10 +74,11 @@ pub fn bits<S: Simd>(mask: mask64x8<S>) -> u8 {
 
 /// The positions of the set bits.
 #[inline(always)]
-pub fn each_lane(mut bits: u8) -> impl Iterator<Item = usize> {
+pub fn each_bit(bits: impl Into<u64>) -> impl Iterator<Item = usize> {
+    let mut bits: u64 = bits.into();
     std::iter::from_fn(move || {
-        let lane = (bits != 0).then_some(bits.trailing_zeros() as usize);
+        let at = (bits != 0).then_some(bits.trailing_zeros() as usize);
         bits &= bits.wrapping_sub(1);
-        lane
+        at
     })
 }

@@ -6,6 +6,7 @@ use super::Neighborhoods;
 use super::edge::{Edge, Lowest};
 use super::foreign::offer_unlisted;
 use crate::components::UnionFind;
+use crate::index::EXACT;
 use crate::points::squared_distance;
 use crate::runtime::{GRAIN, interrupt};
 use crate::{Index, Result};
@@ -20,7 +21,9 @@ pub fn spanning_tree(index: &Index, near: &Neighborhoods) -> Result<Vec<Edge>> {
         count: len,
         edges: Vec::with_capacity(len),
     };
-    forest.join(&forest.first_choices());
+    if near.probes == EXACT {
+        forest.join(&forest.first_choices());
+    }
     let mut border: Vec<u32> = (0..len as u32).collect();
     while forest.count > 1 {
         interrupt::check()?;

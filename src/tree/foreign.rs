@@ -4,9 +4,12 @@ use fearless_simd::{prelude::*, u32x8};
 
 use super::Neighborhoods;
 use super::edge::{Edge, Lowest};
-use crate::index::{Packet, Search, Stack, Visitor};
-use crate::runtime::simd::{LANES, Lanes, bits, each_lane};
+use crate::index::{Cells, EXACT, Groups, Neighbor, Packet, Search, Sieve, Stack, Visitor};
+use crate::runtime::simd::{LANES, Lanes, bits, each_bit};
 use crate::{Index, NONE, Queries, Result};
+
+/// An approximate tree searches from one in this many of a component's points.
+const SAMPLED: u32 = 16;
 
 /// Searches from each point that may have a lower edge than its component has been offered.
 pub fn offer_unlisted(
@@ -18,12 +21,54 @@ pub fn offer_unlisted(
     let may_improve =
         |point| near.floors.get(point) <= lowest[component[point] as usize].squared_height();
     let points = index.points_where(may_improve);
+    if let Some(cells) = index.cells()? {
+        return offer_from_cells(index, cells, near, component, lowest, points);
+    }
     let merge = |a, b| if a == b { a } else { NONE };
     let of_leaf = |span| {
         component[span as std::ops::Range<usize>].iter().copied().reduce(merge).unwrap_or(NONE)
     };
     let node_component = index.tree.summarize(of_leaf, merge);
     index.search(Queries::Points(&points), &Foreign { near, component, node_component, lowest })
+}
+
+fn offer_from_cells(
+    index: &Index,
+    cells: &Cells,
+    near: &Neighborhoods,
+    component: &[u32],
+    lowest: &[Lowest],
+    mut points: Vec<u32>,
+) -> Result<()> {
+    let is_exact = near.probes == EXACT;
+    let side = |point: u32| component[point as usize] as usize;
+    let mut seen = vec![0; lowest.len()];
+    points.retain(|&point| {
+        seen[side(point)] += 1;
+        is_exact || seen[side(point)] % SAMPLED == 1
+    });
+    // The reach decides which cells are probed, so there it must not depend on thread timing.
+    let before: Vec<_> = lowest.iter().map(Lowest::squared_height).collect();
+    let reach = |slot: usize| match side(points[slot]) {
+        side if is_exact => lowest[side].squared_height(),
+        side => before[side],
+    };
+    let sink = |slot: usize, found: &mut [Neighbor]| {
+        for it in found {
+            let edge = Edge::new(points[slot], it.point, it.squared, &near.cores);
+            // An approximate search need not find the same edge from its other end.
+            edge.ends.into_iter().for_each(|end| lowest[side(end)].offer(edge));
+        }
+        if is_exact {
+            near.raise_floor(points[slot] as usize, reach(slot));
+        }
+    };
+    let groups = Some(Groups { of_point: component, floors: &near.cores });
+    Sieve { k: 1, reach: &reach, groups, probes: near.probes, sink: &sink }.run(
+        index,
+        cells,
+        Queries::Points(&points),
+    )
 }
 
 struct Foreign<'a> {
@@ -55,9 +100,8 @@ impl Search for Foreign<'_> {
         }
         let mut seeker = Seeker { job: self, points, own, reach };
         packet.walk(stack, &mut seeker);
-        for lane in each_lane(bits(seeker.reach.simd_ge(0.0))) {
-            let point = points[lane] as usize;
-            floors.set(point, floors.get(point).max(seeker.reach[lane]));
+        for lane in each_bit(bits(seeker.reach.simd_ge(0.0))) {
+            self.near.raise_floor(points[lane] as usize, seeker.reach[lane]);
         }
     }
 }
@@ -97,7 +141,7 @@ impl<S: Simd> Visitor<S> for Seeker<'_, S> {
     fn meets(&mut self, point: usize, distance: Lanes<S>) {
         let job = self.job;
         let near = bits(distance.simd_le(self.reach)) & self.outside(job.component[point]);
-        for lane in each_lane(near) {
+        for lane in each_bit(near) {
             let lowest = &job.lowest[self.own[lane] as usize];
             lowest.offer(Edge::new(
                 self.points[lane],

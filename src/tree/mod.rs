@@ -10,6 +10,7 @@ use rayon::prelude::*;
 pub use hierarchy::{Branches, Hierarchy};
 
 use crate::error::require;
+use crate::index::{EXACT, Neighbor};
 use crate::runtime::{interrupt, slots::Slots};
 use crate::{Error, Index, Queries, Result};
 
@@ -17,6 +18,16 @@ use crate::{Error, Index, Queries, Result};
 const MIN_LISTED: usize = 10;
 /// The most that are listed, which bounds the memory for a point.
 const MAX_LISTED: usize = 32;
+
+/// Whether a search may miss some neighbours to save time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Accuracy {
+    /// Every neighbour is found. In many dimensions this can take quadratic time.
+    Exact,
+    /// At least 95% of the neighbours are found, as measured on a sample, and the spanning tree
+    /// may be a little too long. In few dimensions it is still exact.
+    Approximate,
+}
 
 /// The clusters of an index at every radius.
 pub struct ClusterTree {
@@ -33,6 +44,8 @@ pub struct ClusterTree {
 
 /// What one search for neighbours tells about the edges at each point. Lengths are squared.
 struct Neighborhoods {
+    /// How many cells a search opens; with fewer than `EXACT`, the lists may miss some points.
+    probes: usize,
     listed: usize,
     neighbors: Vec<u32>,
     cores: Vec<f64>,
@@ -41,19 +54,29 @@ struct Neighborhoods {
 }
 
 impl Neighborhoods {
-    fn of(index: &Index, n_neighbors: usize) -> Result<Self> {
+    fn of(index: &Index, n_neighbors: usize, accuracy: Accuracy) -> Result<Self> {
         let (len, weight) = (index.n_points(), n_neighbors as f64 + 1.0);
         let listed = n_neighbors.clamp(MIN_LISTED, MAX_LISTED).min(len - 1);
         let neighbors = Slots::zeroed(len * listed)?;
         let (cores, floors) = (Slots::zeroed(len)?, Slots::zeroed(len)?);
-        index.each_nearest(Queries::All, listed.max(n_neighbors), f64::MAX, &|point, found| {
+        let k = listed.max(n_neighbors).min(len - 1);
+        let probes = if accuracy == Accuracy::Exact { EXACT } else { index.probes_for(k)? };
+        let record = |point: usize, found: &mut [Neighbor]| {
+            if found.len() < k {
+                return floors.set(point, f64::NAN);
+            }
             let core = index.squared_core(index.weights()[point], found, weight);
             cores.set(point, core.unwrap_or(f64::NAN));
             let found = &found[..listed];
             floors
                 .set(point, found.last().map_or(0.0, |last| last.squared).max(core.unwrap_or(0.0)));
             (point * listed..).zip(found).for_each(|(entry, it)| neighbors.set(entry, it.point));
-        })?;
+        };
+        index.each_probed(Queries::All, k, f64::MAX, probes, &record)?;
+        let short = index.points_where(|point| floors.get(point).is_nan());
+        let again = |slot: usize, found: &mut [Neighbor]| record(short[slot] as usize, found);
+        index.each_nearest(Queries::Points(&short), k, f64::MAX, &again)?;
+
         let mut cores = cores.into_vec();
         let light = index.points_where(|point| cores[point].is_nan());
         for (&point, core) in
@@ -62,7 +85,12 @@ impl Neighborhoods {
             cores[point as usize] = core;
             floors.set(point as usize, core);
         }
-        Ok(Self { listed, neighbors: neighbors.into_vec(), cores, floors })
+        Ok(Self { probes, listed, neighbors: neighbors.into_vec(), cores, floors })
+    }
+
+    #[inline(always)]
+    fn raise_floor(&self, point: usize, height: f64) {
+        self.floors.set(point, self.floors.get(point).max(height));
     }
 
     #[inline(always)]
@@ -73,13 +101,13 @@ impl Neighborhoods {
 
 impl Index {
     /// The tree of clusters. `n_neighbors` leaves out the point itself; 1 gives single linkage.
-    pub fn cluster_tree(&self, n_neighbors: usize) -> Result<ClusterTree> {
+    pub fn cluster_tree(&self, n_neighbors: usize, accuracy: Accuracy) -> Result<ClusterTree> {
         require(n_neighbors > 0, "n_neighbors", "at least 1", n_neighbors as f64)?;
         require(self.all_present(), "each weight in a cluster tree", "positive", 0.0)?;
         if self.total_weight() < n_neighbors as f64 + 1.0 {
             return Err(Error::TooFewRows { asked: n_neighbors, weight: self.total_weight() });
         }
-        let near = Neighborhoods::of(self, n_neighbors)?;
+        let near = Neighborhoods::of(self, n_neighbors, accuracy)?;
         let mut edges = boruvka::spanning_tree(self, &near)?;
         edges.par_sort_unstable();
         interrupt::check()?;
