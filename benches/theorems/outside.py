@@ -1,0 +1,62 @@
+"""Proposition 2.1: outside the clusters, unlabeled rows do not change the rate in n."""
+
+import numpy as np
+from scipy.special import ndtr
+
+import levelvote as lv
+from benches.theorems import report
+
+POPULATION = lv.datasets.blobs(noise=0.1, clutter=0.5)
+LABELS = np.array([25, 50, 100, 200, 400, 800])
+UNLABELED = np.array([2000, 8000, 32_000])
+WAVES, FREQUENCY = 64, 10
+
+
+def random_regression(rng):
+    """The population's regression function in the clusters, and a random smooth one elsewhere."""
+    waves, phases = rng.normal(0, FREQUENCY, (2, WAVES)), rng.uniform(0, 2 * np.pi, WAVES)
+
+    def regression(X):
+        field = np.cos(X @ waves + phases).sum(axis=1) * np.sqrt(2 / WAVES)
+        return np.where(POPULATION.clusters(X) >= 0, POPULATION.regression(X), ndtr(2 * field))
+
+    return regression
+
+
+def simulate(seed):
+    """The excess risk outside and inside; shape (unlabeled counts, label counts, 2)."""
+    rng = np.random.default_rng(seed)
+    regression = random_regression(rng)
+    labeled, unlabeled, test = (
+        POPULATION.sample(count, random_state=rng).X for count in (LABELS[-1], UNLABELED[-1], 4000)
+    )
+    y = (rng.random(len(labeled)) < regression(labeled)).astype(int)
+    truth, inside = regression(test), POPULATION.clusters(test) >= 0
+    model = lv.LevelSetClassifier(log_level=POPULATION.log_level, outside="spread")
+    risks = np.empty((len(UNLABELED), len(LABELS), 2))
+    for row, m in enumerate(UNLABELED):
+        for column, n in enumerate(LABELS):
+            model.fit(np.r_[labeled[:n], unlabeled[:m]], np.r_[y[:n], np.full(m, -1)])
+            answers = model.predict(test)
+            risks[row, column] = [
+                lv.metrics.cluster_excess_risk(answers, truth, part) for part in (~inside, inside)
+            ]
+    return risks
+
+
+def run():
+    figure, axes = report.panels(2)
+    runs = np.array([simulate(seed) for seed in range(10)])
+    rows = []
+    for row, m in enumerate(UNLABELED):
+        for part, ax in enumerate(axes):
+            report.draw_means(ax, LABELS, runs[:, row, :, part], label=f"m = {m:,}")
+        outside = runs[:, row, :, 0]
+        rows.append([f"{m:,}", report.mean(outside[:, -1]), report.slope(np.log(LABELS), outside)])
+    for ax, title in zip(axes, ["outside the clusters", "inside"], strict=True):
+        ax.set(title=title, xlabel="labels n", xscale="log", yscale="log")
+    axes[1].sharey(axes[0])
+    axes[0].set_ylabel("excess risk")
+    axes[0].legend(frameon=False)
+    report.print_table(["m", f"Risk outside at n = {LABELS[-1]}", "Its slope in log n"], rows)
+    return figure
