@@ -84,8 +84,8 @@ def _as_column(y: Any, n_rows: int) -> NDArray[Any]:
         values = np.array(y.tolist(), dtype=object)
     elif isinstance(y, list | tuple) and values.dtype.kind == "U":
         values = np.array(y, dtype=object)  # or a NaN among strings would become "nan"
-    elif values.dtype.kind == "f" and hasattr(y, "to_list") and "loat" not in str(y.dtype):
-        values = np.array(y.to_list(), dtype=object)  # integers with gaps stay integers
+    elif values.dtype.kind == "f" and "loat" not in str(getattr(y, "dtype", "float")):
+        values = np.array(list(y), dtype=object)  # integers with gaps stay integers
     if values.ndim == 2 and values.shape[1] == 1:
         values = column_or_1d(values, warn=True)
     if values.shape != (n_rows,):

@@ -20,6 +20,7 @@ _PROBES = 384
 _SMALL_TABLE = 2**14  # cells; up to here every point is a probe
 _WINDOW = 1 / 16  # the share of the probes, just above a level, that gives its spacing
 _CLIP_NEIGHBORS = 3  # times those within the linking radius
+_CLIP_MEASURE = 2 / 3  # of a linking ball: more than a single file of points, less than a corner
 _MAX_DENSITY_RATIO = 8
 
 
@@ -59,6 +60,8 @@ class Spacing(State):
         points = present if small else present[stride(len(present), _PROBES)]
         # A random geometric graph becomes connected at about log n neighbours a point.
         n_linked = math.ceil(math.log(len(present)))
+        if index.points.shape[1] == 1:  # on a line, one wide gap is enough to cut a cluster
+            n_linked = max(n_linked, min(3 * n_linked, len(present) // 16))
         k = min(max(_CLIP_NEIGHBORS * n_linked, n_neighbors), len(present) - 1)
         return cls(points, index.nearest(k, points)[0] if k else np.ones((1, 1)), n_linked)
 
@@ -151,7 +154,7 @@ class AdaptiveSchedule(Schedule):
         return Rules(
             link_radius=self._link_radius(link / 2),
             clip_radius=clip,
-            min_local_measure=self.clipping * ball / 2,
+            min_local_measure=self.clipping * _CLIP_MEASURE * ball,
             min_measure=self.min_measure * ball,
             log_unit=max(log_unit, log_lowest),
             # Or a cluster far tighter than the rest would be too small to count.

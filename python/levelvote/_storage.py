@@ -148,6 +148,7 @@ def _is_state(name: str) -> bool:
 
 def _own_subclasses(base: type) -> dict[str, Any]:
     found: dict[str, Any] = {}
+    kind: type
     for kind in base.__subclasses__():
         if kind.__module__.startswith("levelvote."):
             found |= {kind.__name__: kind} | _own_subclasses(kind)
