@@ -98,6 +98,12 @@ def test_a_speck_is_under_the_minimum_measure(schedule, side):
     assert n_clusters(X, schedule=schedule, clipping=0, min_measure=0) == 2
 
 
+def test_noise_at_the_rim_of_a_large_sample_makes_no_clusters_but_a_rare_tight_one_counts():
+    X, _ = blobs(2, size=15_000)
+    X = np.r_[X, np.random.default_rng(0).normal([7, 7], 0.01, (60, 2))]
+    assert len(LevelSetClassifier(mass=0.7).fit(X).clusters_) == 3
+
+
 @pytest.mark.parametrize("schedule", ["adaptive", "paper"])
 def test_the_offset_keeps_out_a_plateau_just_under_the_level(schedule):
     rng = np.random.default_rng(0)

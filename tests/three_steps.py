@@ -1,6 +1,7 @@
 """The three-step procedure at a given level, slowly and plainly, from a table of all distances.
 
-For distinct rows of weight 1, and the Epanechnikov kernel.
+For the Epanechnikov kernel, and for distinct rows of weight 1, few enough (under 700) that the
+adaptive schedule's bound on a cluster's rows follows from its bound on the measure.
 """
 
 import math
@@ -29,7 +30,7 @@ def upper_median(values):
 
 
 def adaptive_bandwidth(X):
-    return np.quantile(spacing(X, math.ceil(3 * math.log(len(X) + 1))), 0.7)
+    return np.quantile(spacing(X, math.ceil(3 * math.log(len(X) + 1))), 0.75)
 
 
 def adaptive(X, level, h):
@@ -41,7 +42,7 @@ def adaptive(X, level, h):
     k, typical = math.ceil(math.log(m)), upper_median(p[at_level])
     if X.shape[1] == 1:
         k = max(k, min(3 * k, m // 16))
-    measure = 1 / (m * np.clip(p, typical, 8 * typical))
+    measure = 1 / (m * np.clip(p, typical, 4 * typical))
     link, clip = (upper_median(spacing(X, count)[at_level]) for count in (k, 3 * k))
     ball = k / (m * typical)
     return threshold, measure, link, clip, ball * 2 / 3, ball

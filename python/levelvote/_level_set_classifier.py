@@ -26,7 +26,7 @@ from levelvote._threads import threads
 from levelvote._typing import Floats, Ids
 from levelvote._vote import Ballots
 
-_BANDWIDTH_QUANTILE = 0.7  # wider ranks sparse points better, and costs more at dense ones
+_BANDWIDTH_QUANTILE = 0.75  # wider ranks sparse points better, and costs more at dense ones
 _MIN_PURITY = 5 / 8  # six against four is a conflict; two against one is not
 
 
@@ -58,7 +58,7 @@ class LevelSetClassifier(VotingClassifierBase):
         One of the kernels of `log_density`.
     bandwidth : float, default=None
         The kernel's radius, or half the side of a histogram's cell. By default the distance within
-        which 70% of the points have `n_neighbors` others, or the paper's.
+        which 75% of the points have `n_neighbors` others, or the paper's.
     n_neighbors : int, default=None
         For the default bandwidth and for `density="neighbors"`. By default 3 log(n_rows).
     separation : float, default=None

@@ -99,7 +99,9 @@ class LevelSets(State):
             kept[inside] = 1
             component = index.weighted(kept).components(rules.link_radius)[inside]
             large = np.bincount(component, measure[inside]) >= rules.min_measure * (1 - TIE)
-            by_size = np.argsort(-np.bincount(component, weights[inside]), kind="stable")
+            sizes = np.bincount(component, weights[inside])
+            large &= sizes >= rules.min_weight
+            by_size = np.argsort(-sizes, kind="stable")
             number = np.full(len(large), -1, dtype=np.int32)
             number[by_size[large[by_size]]] = np.arange(large.sum())
             cluster[inside] = number[component]

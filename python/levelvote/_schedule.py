@@ -21,7 +21,7 @@ _SMALL_TABLE = 2**14  # cells; up to here every point is a probe
 _WINDOW = 1 / 16  # the share of the probes, just above a level, that gives its spacing
 _CLIP_NEIGHBORS = 3  # times those within the linking radius
 _CLIP_MEASURE = 2 / 3  # of a linking ball: more than a single file of points, less than a corner
-_MAX_DENSITY_RATIO = 8
+_MAX_DENSITY_RATIO = 4
 
 
 class Rates(NamedTuple):
@@ -82,6 +82,7 @@ class Rules(State):
     clip_radius: float
     min_local_measure: float
     min_measure: float
+    min_weight: float
     log_unit: float
     min_row_measure: float
 
@@ -156,6 +157,11 @@ class AdaptiveSchedule(Schedule):
             clip_radius=clip,
             min_local_measure=self.clipping * _CLIP_MEASURE * ball,
             min_measure=self.min_measure * ball,
+            # Noise leaves specks along a cluster's rim, and the largest grow with the sample.
+            min_weight=self.min_measure
+            * row_weight
+            * math.sqrt(np.count_nonzero(index.weights))
+            / 4,
             log_unit=max(log_unit, log_lowest),
             # Or a cluster far tighter than the rest would be too small to count.
             min_row_measure=1 / _MAX_DENSITY_RATIO,
@@ -208,6 +214,7 @@ class PaperSchedule(Schedule):
             clip_radius=self.side * rates.clip_radius,
             min_local_measure=self.clipping * float(local),
             min_measure=self.min_measure * float(whole),
+            min_weight=0.0,
             log_unit=log_lowest,
             min_row_measure=0.0,
         )
