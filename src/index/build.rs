@@ -21,6 +21,8 @@ pub const MAX_LEAF: usize = 32;
 const SMALL: usize = 128;
 /// Past this depth every split is by count, so that no input makes the tree deep.
 const MAX_MIDPOINT_DEPTH: usize = 64;
+/// Halving the most rows that there can be takes 30 more levels.
+pub const MAX_DEPTH: usize = MAX_MIDPOINT_DEPTH + 32;
 /// Nodes with more coordinates than this are shared between threads.
 const PARALLEL: usize = 8 * GRAIN;
 

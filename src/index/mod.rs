@@ -129,7 +129,16 @@ impl Index {
     }
 
     pub(crate) fn points_where(&self, keep: impl Fn(usize) -> bool + Sync) -> Vec<u32> {
-        let points = (0..self.n_points() as u32).into_par_iter().with_min_len(4 * GRAIN);
-        points.filter(|&point| keep(point as usize)).collect()
+        let len = self.n_points();
+        let chunks = (0..len).into_par_iter().step_by(GRAIN).with_min_len(4).map(|start| {
+            // Every point is written and only the kept ones are counted, so nothing branches.
+            let (mut kept, mut count) = ([0; GRAIN], 0);
+            for point in start..len.min(start + GRAIN) {
+                kept[count % GRAIN] = point as u32;
+                count += usize::from(keep(point));
+            }
+            kept[..count].to_vec()
+        });
+        chunks.collect::<Vec<_>>().concat()
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 
 use super::Index;
-use super::build::MAX_LEAF;
+use super::build::{MAX_DEPTH, MAX_LEAF};
 use crate::runtime::simd::{LANES, Lanes, bits, known};
 
 /// What a search does on its walk. All distances are squared.
@@ -42,11 +42,23 @@ pub struct Packet<'a, S: Simd, const D: usize> {
     pub slots: [u32; LANES],
     /// The point that each lane is, or `NONE` for a new row.
     pub points: [u32; LANES],
+    /// A point near the queries, whose leaf is opened first.
+    pub anchor: usize,
     pub columns: &'a [Lanes<S>],
 }
 
 /// Nodes put off until later, with each lane's distance to them.
-pub type Stack<S> = Vec<(usize, Lanes<S>)>;
+pub struct Stack<S: Simd> {
+    nodes: [usize; MAX_DEPTH],
+    gaps: [Lanes<S>; MAX_DEPTH],
+}
+
+impl<S: Simd> Stack<S> {
+    #[inline(always)]
+    pub fn new(simd: S) -> Self {
+        Self { nodes: [0; _], gaps: [Lanes::splat(simd, 0.0); _] }
+    }
+}
 
 impl<S: Simd, const D: usize> Packet<'_, S, D> {
     #[inline(always)]
@@ -59,21 +71,30 @@ impl<S: Simd, const D: usize> Packet<'_, S, D> {
         &self.columns[..known::<D>(self.columns.len())]
     }
 
-    /// The distance to the nearest place in a node's box. Rounding is monotone, so this never
+    /// The distance to the nearest place in each node's box. Rounding is monotone, so this never
     /// exceeds the computed distance to a point inside.
     #[inline(always)]
-    fn gaps(&self, nodes: [usize; 2]) -> [Lanes<S>; 2] {
+    fn gaps<const N: usize>(&self, nodes: [usize; N]) -> [Lanes<S>; N] {
         let columns = self.columns();
-        let (low_a, high_a) = self.index.tree.corners::<D>(nodes[0]);
-        let (low_b, high_b) = self.index.tree.corners::<D>(nodes[1]);
-        let mut sums = [self.splat(0.0); 2];
-        let sides = low_a.iter().zip(high_a).zip(low_b.iter().zip(high_b));
-        for (&query, ((&low_a, &high_a), (&low_b, &high_b))) in columns.iter().zip(sides) {
-            let a = query - query.max(low_a).min(high_a);
-            let b = query - query.max(low_b).min(high_b);
-            sums = [sums[0] + a * a, sums[1] + b * b];
+        let mut corners = [(&[][..], &[][..]); N];
+        for at in 0..N {
+            let (low, high) = self.index.tree.corners::<D>(nodes[at]);
+            corners[at] = (&low[..columns.len()], &high[..columns.len()]);
+        }
+        let mut sums = [self.splat(0.0); N];
+        for (axis, &query) in columns.iter().enumerate() {
+            for (sum, (low, high)) in sums.iter_mut().zip(&corners) {
+                let step = query - query.max(low[axis]).min(high[axis]);
+                *sum = Self::add_square(*sum, step, axis);
+            }
         }
         sums
+    }
+
+    /// Skips the addition to zero where the loop over axes is unrolled.
+    #[inline(always)]
+    fn add_square(sum: Lanes<S>, step: Lanes<S>, axis: usize) -> Lanes<S> {
+        if D > 0 && axis == 0 { step * step } else { sum + step * step }
     }
 
     /// The distance to the farthest corner of a node's box.
@@ -92,46 +113,69 @@ impl<S: Simd, const D: usize> Packet<'_, S, D> {
     #[inline(always)]
     pub fn walk(&self, stack: &mut Stack<S>, visitor: &mut impl Visitor<S>) {
         let tree = &*self.index.tree;
-        stack.push((0, self.splat(0.0)));
-        while let Some((mut node, mut gap)) = stack.pop() {
-            loop {
-                let near = bits(gap.simd_le(visitor.reach()));
-                if near == 0 || self.index.node_weights[node] == 0.0 || !visitor.enters(node, near)
-                {
-                    break;
+        // The way down to the packet's own leaf needs no distances, so these gaps overlap.
+        let (mut node, mut depth) = (0, 0);
+        while let Some([left, right]) = tree.children(node) {
+            let other;
+            (node, other) =
+                if self.anchor < tree.span(left).end { (left, right) } else { (right, left) };
+            (stack.nodes[depth], [stack.gaps[depth]]) = (other, self.gaps([other]));
+            depth += 1;
+        }
+        let [mut gap] = self.gaps([node]);
+        loop {
+            let near = bits(gap.simd_le(visitor.reach()));
+            if near != 0 && self.index.node_weights[node] > 0.0 && visitor.enters(node, near) {
+                if let Some([left, right]) = tree.children(node) {
+                    let [to_left, to_right] = self.gaps([left, right]);
+                    let for_left = bits(to_left.simd_lt(to_right)) & near;
+                    let for_right = bits(to_right.simd_lt(to_left)) & near;
+                    if for_right.count_ones() > for_left.count_ones() {
+                        (node, gap, stack.nodes[depth], stack.gaps[depth]) =
+                            (right, to_right, left, to_left);
+                    } else {
+                        (node, gap, stack.nodes[depth], stack.gaps[depth]) =
+                            (left, to_left, right, to_right);
+                    }
+                    depth += 1;
+                    continue;
                 }
-                let Some(children) = tree.children(node) else {
-                    self.scan(tree.span(node), visitor);
-                    break;
-                };
-                let gaps = self.gaps(children);
-                let for_left = bits(gaps[0].simd_lt(gaps[1])) & near;
-                let for_right = bits(gaps[1].simd_lt(gaps[0])) & near;
-                let first = usize::from(for_right.count_ones() > for_left.count_ones());
-                stack.push((children[1 - first], gaps[1 - first]));
-                (node, gap) = (children[first], gaps[first]);
+                self.scan(tree.span(node), visitor);
+                visitor.leaves();
             }
+            let Some(below) = depth.checked_sub(1) else { return };
+            (depth, node, gap) = (below, stack.nodes[below], stack.gaps[below]);
         }
     }
 
     #[inline(always)]
     fn scan(&self, leaf: Range<usize>, visitor: &mut impl Visitor<S>) {
+        let weights = &self.index.weights[leaf.clone()];
+        if D > 0 {
+            let columns: [_; D] = std::array::from_fn(|axis| self.columns[axis]);
+            let rows = self.index.tree.coordinates[leaf.start * D..leaf.end * D].chunks_exact(D);
+            let all_present = self.index.all_present();
+            for ((point, row), &weight) in leaf.zip(rows).zip(weights) {
+                if (all_present || weight > 0.0) && visitor.wants(point) {
+                    let [distance] = self.distances(&columns, [row]);
+                    visitor.meets(point, distance);
+                }
+            }
+            return;
+        }
         let mut wanted = [0; MAX_LEAF];
         let mut count = 0;
-        for (point, &weight) in leaf.clone().zip(&self.index.weights[leaf]) {
+        for (point, &weight) in leaf.zip(weights) {
             wanted[count % MAX_LEAF] = point as u32;
             count += usize::from(weight > 0.0 && visitor.wants(point));
         }
+        // One sum at a time would wait on its own additions.
         let mut wanted = &wanted[..count];
-        if D == 0 {
-            // One sum at a time would wait on its own additions.
-            if S::f64s::LEN >= LANES {
-                wanted = self.measure::<8>(wanted, visitor);
-            }
-            wanted = self.measure::<4>(wanted, visitor);
+        if S::f64s::LEN >= LANES {
+            wanted = self.measure::<8>(wanted, visitor);
         }
+        wanted = self.measure::<4>(wanted, visitor);
         self.measure::<1>(wanted, visitor);
-        visitor.leaves();
     }
 
     /// Measures the points `N` at a time, and returns those left over.
@@ -141,25 +185,28 @@ impl<S: Simd, const D: usize> Packet<'_, S, D> {
         points: &'p [u32],
         visitor: &mut impl Visitor<S>,
     ) -> &'p [u32] {
-        let columns = self.columns();
         let (tiles, rest) = points.as_chunks::<N>();
         for tile in tiles {
             let mut rows = [&[][..]; N];
-            for at in 0..N {
-                rows[at] = &self.index.tree.point::<D>(tile[at] as usize)[..columns.len()];
+            for (row, &point) in rows.iter_mut().zip(tile) {
+                *row = &self.index.tree.point::<D>(point as usize)[..self.columns.len()];
             }
-            let mut sums = [self.splat(0.0); N];
-            for axis in 0..columns.len() {
-                for at in 0..N {
-                    let step = columns[axis] - rows[at][axis];
-                    sums[at] =
-                        if axis == 0 && D > 0 { step * step } else { sums[at] + step * step };
-                }
-            }
-            for at in 0..N {
-                visitor.meets(tile[at] as usize, sums[at]);
+            let distances = self.distances(self.columns, rows);
+            for (&point, &distance) in tile.iter().zip(&distances) {
+                visitor.meets(point as usize, distance);
             }
         }
         rest
+    }
+
+    #[inline(always)]
+    fn distances<const N: usize>(&self, columns: &[Lanes<S>], rows: [&[f64]; N]) -> [Lanes<S>; N] {
+        let mut sums = [self.splat(0.0); N];
+        for (axis, &query) in columns.iter().enumerate() {
+            for (sum, row) in sums.iter_mut().zip(&rows) {
+                *sum = Self::add_square(*sum, query - row[axis], axis);
+            }
+        }
+        sums
     }
 }

@@ -141,7 +141,7 @@ impl Batch<'_> {
     ) -> Result<()> {
         let index = self.index;
         let mut columns = vec![Lanes::splat(simd, 0.0); known::<D>(index.dim())];
-        let mut stack = Stack::with_capacity(32);
+        let mut stack = Stack::new(simd);
         let mut scratch = Job::Scratch::default();
         for span in packets {
             interrupt::check()?;
@@ -163,8 +163,20 @@ impl Batch<'_> {
                 let point = index.tree.point::<D>(points[lane] as usize);
                 columns.iter_mut().zip(point).for_each(|(column, &value)| column[lane] = value);
             }
-            let packet =
-                Packet::<S, D> { simd, index, len: span.len(), slots, points, columns: &columns };
+            let middle = span.len() / 2;
+            let anchor = match points[middle] {
+                NONE => index.tree.span(index.tree.home(|axis| columns[axis][middle])).start,
+                point => point as usize,
+            };
+            let packet = Packet::<S, D> {
+                simd,
+                index,
+                len: span.len(),
+                slots,
+                points,
+                anchor,
+                columns: &columns,
+            };
             search.run(&packet, &mut stack, &mut scratch);
         }
         Ok(())

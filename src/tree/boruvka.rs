@@ -71,9 +71,15 @@ impl Forest<'_> {
         (0..self.count).into_par_iter().with_min_len(GRAIN).map(choose).collect()
     }
 
-    /// Offers a point's listed edges that leave its component, and says whether it has any.
+    /// Offers a point's listed edges that leave its component, and says whether it may have any.
     fn offer_listed(&self, point: u32, lowest: &[Lowest]) -> bool {
         let own = self.component[point as usize];
+        // In few dimensions lists are nearly mutual, so a point need only serve its own component.
+        if self.index.dim() <= 3
+            && self.near.cores[point as usize] > lowest[own as usize].squared_height()
+        {
+            return true;
+        }
         let around = self.near.around(point as usize);
         let is_foreign = |&other: &u32| u32::from(self.component[other as usize] != own);
         let mut foreign = around.iter().rev().fold(0, |bits, other| bits << 1 | is_foreign(other));
