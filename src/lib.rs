@@ -9,6 +9,7 @@ mod points;
 #[cfg(feature = "python")]
 mod python;
 mod runtime;
+mod spread;
 mod tree;
 
 pub use density::Kernel;
@@ -17,4 +18,5 @@ pub use graph::{Neighbors, RadiusGraph};
 pub use index::{Index, Queries};
 pub use points::{MAX_COORDINATE, MAX_ROWS, NONE, Rows};
 pub use runtime::simd::vector_level;
+pub use spread::{Examples, Forest, Laplacian};
 pub use tree::{Accuracy, Branches, ClusterTree, Hierarchy};

@@ -4,6 +4,7 @@ from importlib import import_module
 from types import ModuleType
 
 from levelvote._cluster_tree import ClusterTree
+from levelvote._cluster_tree_classifier import ClusterTreeClassifier
 from levelvote._level_set_classifier import LevelSetClassifier
 from levelvote._neighbors import (
     connected_components,
@@ -17,6 +18,7 @@ from levelvote._vote import majority_vote
 
 __all__ = [
     "ClusterTree",
+    "ClusterTreeClassifier",
     "LevelSetClassifier",
     "connected_components",
     "dbscan",

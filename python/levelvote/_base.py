@@ -20,6 +20,9 @@ from levelvote._outside import NearestLabels, Opinion, Outside, Supervised
 from levelvote._sample import Places, Sample, batches, stride
 from levelvote._shares import ShareCounter
 from levelvote._space import Space
+from levelvote._spread.rule import Spread
+from levelvote._spread.terrain import N_LANDMARKS, Terrain
+from levelvote._suggest import choose_points
 from levelvote._threads import threads
 from levelvote._typing import Bools, Floats, Ids
 from levelvote._vote import Ballots
@@ -62,6 +65,7 @@ class VotingClassifierBase(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  
     scale: str | bool | ArrayLike | None
     n_jobs: int | None
     verbose: bool
+    _terrain: Terrain | None
 
     @abstractmethod
     def _fit_geometry(self) -> None:
@@ -77,6 +81,8 @@ class VotingClassifierBase(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  
 
     def _fit_outside(self, labels: Ballots) -> Outside:
         """The rule whose opinion counts where no cluster answers. There is at least one label."""
+        if isinstance(self.outside, str) and self.outside == "spread":
+            return self._spread(labels)
         nearest = NearestLabels.fit(self._sample.index, labels)
         if isinstance(self.outside, str) or labels.n_classes == 1:
             return nearest
@@ -88,9 +94,24 @@ class VotingClassifierBase(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  
 
     def _choose_points(self, n: int, allowed: Bools) -> Ids:
         """Up to `n` distinct `allowed` points that are most worth labelling, the best first."""
-        from levelvote._suggest import choose_points
+        return choose_points(
+            n,
+            allowed,
+            sample=self._sample,
+            terrain=self._surveyed(),
+            labels=self._labels,
+            clusters=self._clusters,
+            outside=self._outside,
+        )
 
-        return choose_points(self, n, allowed)
+    def _spread(self, labels: Ballots, shares: Floats | None = None) -> Spread:
+        return Spread.fit(self._surveyed(), self._sample.index.points, labels, shares)
+
+    def _surveyed(self) -> Terrain:
+        """The landmarks and their graphs, built when first needed."""
+        if self._terrain is None:
+            self._terrain = Terrain.survey(self._sample.index, N_LANDMARKS)
+        return self._terrain
 
     def _check_parameters(self) -> None:
         """Refuse bad parameters before any work is done."""
@@ -130,6 +151,7 @@ class VotingClassifierBase(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  
             self._space = Space.fit(rows, weights, self.metric, self.scale)
             self._sample = Sample.build(self._space.transform(rows), weights)
             progress.update()
+            self._terrain = None
             self._fit_geometry()
             progress.update()
             self._vote(*labels, progress)
@@ -415,6 +437,9 @@ class VotingClassifierBase(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  
     def _answer(self, places: Places, cluster: Ids) -> Ids:
         """The codes of `_judge`, with no opinion asked where the vote settles the matter."""
         codes = self._clusters.codes[cluster]
+        plain = self.min_confidence == 0 and self.background is None and not self._rejects_outside()
+        if plain and isinstance(self._outside, Spread):
+            return np.where(codes < 0, self._outside.classify(places), codes)
         if self._needs_opinions():
             unsettled = (codes < 0) | (self.min_confidence > 0)
             codes[unsettled] = self._judge(places.take(unsettled), cluster[unsettled])[0]

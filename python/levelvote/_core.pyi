@@ -9,7 +9,17 @@ _Rows: TypeAlias = NDArray[np.float32] | NDArray[np.float64]
 # None asks about every point, a 1-D array about those points, a 2-D array about new rows.
 _Queries: TypeAlias = _Rows | _Ids | None
 
-__all__ = ["KERNELS", "Hierarchy", "Index", "kneighbors", "radius_graph", "set_threads", "vector_level"]
+__all__ = [
+    "KERNELS",
+    "Hierarchy",
+    "Index",
+    "Laplacian",
+    "forest_votes",
+    "kneighbors",
+    "radius_graph",
+    "set_threads",
+    "vector_level",
+]
 
 KERNELS: list[str]
 
@@ -82,3 +92,23 @@ class Hierarchy:
     def ordering(self) -> tuple[_Ids, _Floats]:
         """The points in an order that keeps each cluster together, and the height at which each
         joins the one before it."""
+
+@final
+class Laplacian:
+    """A sparse, randomised factorisation of a graph's Laplacian plus the nodes' leaks.
+
+    With G its inverse, the covariance is G diag(leaks) G.
+    """
+
+    def __new__(cls, ends: _Ids, weights: _Floats, leaks: _Floats) -> Self: ...
+    def solve(self, values: _Floats) -> _Floats:
+        """G times one value for each node."""
+    def covariance(self, sources: _Ids, targets: _Ids) -> _Floats:
+        """A row for each target and a column for each source."""
+    def spread(self, sources: _Ids, values: _Floats, targets: _Ids) -> _Floats:
+        """`covariance(sources, targets) @ values`, without that table."""
+
+def forest_votes(
+    rows: _Rows, classes: _Ids, n_classes: int, queries: _Rows
+) -> tuple[_Floats, _Floats]:
+    """Each class's share of the trees: at the queries, and at each row when it is held out."""

@@ -6,6 +6,7 @@ mod arrays;
 mod graph;
 mod hierarchy;
 mod index;
+mod spread;
 mod threads;
 
 use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyValueError};
@@ -34,6 +35,8 @@ mod _core {
     use super::hierarchy::PyHierarchy;
     #[pymodule_export]
     use super::index::PyIndex;
+    #[pymodule_export]
+    use super::spread::{PyLaplacian, forest_votes};
     #[pymodule_export]
     use super::threads::set_threads;
 

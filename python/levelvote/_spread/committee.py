@@ -1,0 +1,56 @@
+"""One set of class scores from those of all experts."""
+
+import numpy as np
+from scipy.special import softmax
+
+from levelvote._spread.experts import EXPERTS, Advice, Lessons, consult
+from levelvote._spread.probability import log_likelihood
+from levelvote._spread.shapes import shape_probabilities
+from levelvote._spread.terrain import Terrain
+from levelvote._typing import Floats
+
+_SHARPNESS = 4.0  # turns scores, in typical margins, into log-odds
+_DOUBT = 0.1  # the chance given to a label being arbitrary, which bounds what one label can prove
+_TRUST_IN_LABELS = 3.0
+_TRUST_IN_GAPS = 4.0
+_SHAPE_WEIGHT = 1.0
+
+
+def deliberate(terrain: Terrain, lessons: Lessons) -> tuple[Floats, Floats, Floats]:
+    """Scores at the landmarks and at each label when it is left out, and each expert's say.
+
+    An expert counts for more if it predicts the labels that it did not see, and if its borders run
+    through gaps. The latter decides alone where each class has one label.
+    """
+    advice = list(consult(terrain, lessons))
+    margins, raggedness, losses = np.array([_examine(one, lessons) for one in advice]).T
+    # The noise of a sum of losses grows as its root.
+    merit = -_TRUST_IN_LABELS * losses / np.sqrt(losses.min() + 1)
+    weights = softmax(merit - _TRUST_IN_GAPS * np.log(raggedness))
+    scores, left_out = np.zeros(advice[0].scores.shape), np.zeros(advice[0].left_out.shape)
+    for weight, one in zip(weights / margins, advice, strict=True):
+        scores += weight * one.scores
+        left_out += weight * one.left_out
+    support = _support_of_shapes(terrain, lessons, scores)
+    say = np.bincount([EXPERTS.index(one.expert) for one in advice], weights).astype(np.float64)
+    return scores + support, left_out + support[lessons.nodes], say
+
+
+def _examine(advice: Advice, lessons: Lessons) -> tuple[float, float, float]:
+    """The typical lead of the best class, the borders' raggedness, and the loss on the labels."""
+    top = np.sort(advice.scores[:: len(advice.scores) // 1000 + 1], axis=1)
+    margin = float(np.mean(top[:, -1] - top[:, -2])) + 1e-9
+    classes = advice.scores.argmax(axis=1).astype(np.int32)
+    tested = lessons.testable
+    log_odds = _SHARPNESS / margin * advice.left_out[tested]
+    loss = -log_likelihood(log_odds, lessons.codes[tested], _DOUBT)
+    return margin, advice.graph.raggedness(classes, lessons.n_classes), loss
+
+
+def _support_of_shapes(terrain: Terrain, lessons: Lessons, scores: Floats) -> Floats:
+    """Let the classes' overall shapes settle the close calls, as far as such shapes fit."""
+    classes = scores.argmax(axis=1)
+    classes[lessons.nodes] = lessons.codes
+    proba = shape_probabilities(terrain.landmarks.index.points, classes, lessons.n_classes)
+    agreement = float(np.mean(proba.argmax(axis=1) == classes))
+    return _SHAPE_WEIGHT * agreement**4 * proba

@@ -1,0 +1,101 @@
+"""A graph of the landmarks that conducts best where they are dense."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from levelvote._core import Laplacian, kneighbors
+from levelvote._sample import stride
+from levelvote._state import State
+from levelvote._typing import Floats, Ids
+
+LEAK = 1e-4  # of a node's degree: a vote carries for about a hundred steps
+_FAINTEST = 1e-4  # keeps an outlier attached to its neighbours
+_MAX_CONTRAST = 1e3  # between edge lengths; more would only cost precision
+_COARSE_LEVELS = 3
+_COARSE_NEIGHBORS = 10
+_COARSE_WEIGHT = 0.03  # per level: enough to join shards, too little to bridge a valley
+
+
+@dataclass(frozen=True, eq=False)
+class Graph(State):
+    """Each node's nearest `neighbors` and their `radius`; each edge's `ends` and weight."""
+
+    neighbors: Ids
+    radius: Floats
+    ends: Ids
+    weights: Floats
+
+    @classmethod
+    def connect(cls, coordinates: Floats, n_neighbors: int, *, coarse: bool) -> Self:
+        """Join each node to its nearest.
+
+        Near-copies and rounded columns shatter such a graph. A `coarse` one also joins the nodes
+        of ever thinner samples, in which they do not.
+        """
+        nodes = stride(len(coordinates), len(coordinates))
+        distances, neighbors = _nearest(coordinates, n_neighbors)
+        ends, weights = [_ends(nodes, neighbors)], [_conductances(distances, neighbors)]
+        for level in range(1, 1 + _COARSE_LEVELS * coarse):
+            nodes = nodes[stride(len(nodes), len(nodes) // 4)]
+            if len(nodes) < 25:
+                break
+            lengths, nearest = _nearest(coordinates[nodes], _COARSE_NEIGHBORS)
+            ends.append(_ends(nodes, nearest))
+            weights.append(_COARSE_WEIGHT**level * _conductances(lengths, nearest))
+        return cls(
+            neighbors, distances[:, -1].copy(), np.concatenate(ends), np.concatenate(weights)
+        )
+
+    @cached_property
+    def nodes(self) -> Ids:
+        """All of them."""
+        return np.arange(len(self.neighbors), dtype=np.int32)
+
+    @cached_property
+    def laplacian(self) -> Laplacian:
+        """Its covariance is the prior of the class scores: smooth along well-conducting paths."""
+        return Laplacian(self.ends, self.weights, self.leaks)
+
+    @cached_property
+    def leaks(self) -> Floats:
+        """The conductance from each node to nowhere."""
+        degrees = np.bincount(self.ends.ravel(), np.repeat(self.weights, 2), len(self.nodes))
+        return LEAK * degrees.astype(np.float64)
+
+    def raggedness(self, classes: Ids, n_classes: int) -> float:
+        """The share of a class's neighbours that are of another, averaged over the classes.
+
+        Low if the borders run through gaps. A class with no node counts as all border.
+        """
+        neighbors = self.neighbors[:, :10]
+        foreign = (classes[neighbors] != classes[:, None]) @ np.ones(neighbors.shape[1])
+        borders = np.bincount(classes, foreign, n_classes) / neighbors.shape[1]
+        return float(np.mean((borders + 0.1) / (np.bincount(classes, None, n_classes) + 0.1)))
+
+
+def _nearest(coordinates: Floats, n_neighbors: int) -> tuple[Floats, Ids]:
+    if len(coordinates) == 1:
+        return np.ones((1, 1)), np.zeros((1, 1), dtype=np.int32)
+    distances, neighbors = kneighbors(coordinates, min(n_neighbors, len(coordinates) - 1))
+    return np.maximum(distances, 1e-100), neighbors
+
+
+def _ends(nodes: Ids, neighbors: Ids) -> Ids:
+    return np.column_stack([np.repeat(nodes, neighbors.shape[1]), nodes[neighbors.ravel()]])
+
+
+def _conductances(distances: Floats, neighbors: Ids) -> Floats:
+    """A Gaussian of each edge's length on the scale of its denser end, times the density there."""
+    radius = np.sqrt(np.einsum("ij,ij->i", distances, distances) / distances.shape[1])
+    radius = np.maximum(radius, np.quantile(radius, 0.02, method="lower"))
+    reach = np.maximum(distances[:, -1], radius)
+    stretch = distances / np.minimum(reach[:, None], reach[neighbors])
+    weights = np.exp(-4 * np.minimum(stretch, 3) ** 2) + _FAINTEST
+    height = np.maximum(np.maximum(radius[:, None], radius[neighbors]), distances)
+    weights *= np.clip(np.median(radius) / height, 1 / _MAX_CONTRAST, _MAX_CONTRAST) ** 2
+    listed_twice = distances <= distances[:, -1][neighbors] * (1 + 1e-9)
+    weights[listed_twice] /= 2
+    return np.asarray(weights.ravel())

@@ -1,0 +1,102 @@
+"""Two ways to look at the points: as given, and with the columns put on an equal footing."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from sklearn.utils.extmath import randomized_svd
+
+from levelvote._core import Index
+from levelvote._sample import batches, stride
+from levelvote._state import State
+from levelvote._typing import Floats, Rows
+
+MAX_COLUMNS = 40  # further principal axes cost time, and add more noise than signal to neighbours
+_SAMPLE = 2000
+_FAR = 1e12  # in typical deviations; beyond it, rows are all just far away
+_LINEAR_RANGE = 2.0  # in typical deviations; beyond it, the even view is logarithmic
+_WHITENING_FLOOR = 0.05  # of the mean variance, so that no direction is stretched without limit
+
+
+@dataclass(frozen=True, eq=False)
+class PlainView(State):
+    """The given geometry, centred and in a `unit` of its own; on principal `axes` if it is wide.
+
+    `unseen` is the typical distance between two points along the axes that were dropped.
+    """
+
+    centre: Floats
+    unit: float
+    axes: Floats | None
+    unseen: float
+
+    @classmethod
+    def fit(cls, points: Floats) -> Self:
+        """Find the view from an even sample of the points."""
+        sample = points[stride(len(points), _SAMPLE)]
+        centre = np.median(sample[stride(len(sample), 255)], axis=0)
+        offsets = sample - centre
+        lengths = np.linalg.norm(offsets, axis=1, keepdims=True)
+        unit = float(typical_size(lengths)[0])
+        if points.shape[1] <= MAX_COLUMNS:
+            return cls(centre, unit, None, 0.0)
+        offsets /= np.maximum(lengths, 3 * unit)  # an outlier must not claim an axis
+        offsets -= offsets.mean(axis=0)
+        axes = randomized_svd(offsets, min(MAX_COLUMNS, len(sample)), n_iter=2, random_state=0)[2]
+        offsets -= offsets @ axes.T @ axes
+        unseen = 3 * np.sqrt(2) * float(np.median(np.linalg.norm(offsets, axis=1)))
+        return cls(centre, unit, np.ascontiguousarray(axes.T), unseen)
+
+    def __call__(self, rows: Rows) -> Floats:
+        """The coordinates of `rows`."""
+        if self.axes is None:
+            return self._standard(rows)
+        parts = batches(len(rows), 8 * rows.shape[1])
+        return np.concatenate([self._standard(rows[part]) @ self.axes for part in parts])
+
+    def _standard(self, rows: Rows) -> Floats:
+        offsets: Floats = rows - self.centre
+        np.clip(offsets, -_FAR * self.unit, _FAR * self.unit, out=offsets)
+        offsets /= self.unit
+        return offsets
+
+
+@dataclass(frozen=True, eq=False)
+class EvenView(State):
+    """A change of plain coordinates under which neighbours lie equally in all directions.
+
+    Columns are divided by their `widths` and their long tails drawn in. Then `whitening` shrinks
+    the directions along which neighbours differ most, as those seldom tell classes apart.
+    """
+
+    widths: Floats | None
+    whitening: Floats | None
+
+    @classmethod
+    def fit(cls, plain: Floats, *, projected: bool) -> Self:
+        """Find the view from the landmarks' `plain` coordinates."""
+        if plain.shape[1] <= 2 or len(plain) <= 2:  # a plane's shapes are seen best as they are
+            return cls(None, None)
+        widths = None if projected else _LINEAR_RANGE * typical_size(np.abs(plain))
+        index = Index.build(cls(widths, None)(plain))[0]
+        probes = stride(len(index), _SAMPLE // 2)
+        lengths, nearest = index.nearest(min(10, max(len(index) - 1, 1)), probes)
+        steps = index.points[nearest] - index.points[probes, None]
+        directions = (steps / np.maximum(lengths, 1 / _FAR)[..., None]).reshape(-1, plain.shape[1])
+        variances, axes = np.linalg.eigh(directions.T @ directions)
+        axes *= np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(len(axes))])
+        variances = variances / max(variances.mean(), 1 / _FAR) + _WHITENING_FLOOR
+        return cls(widths, axes / np.sqrt(variances))
+
+    def __call__(self, plain: Floats) -> Floats:
+        """The coordinates of rows with these `plain` ones."""
+        even = plain if self.widths is None else np.arcsinh(plain / self.widths)
+        return even if self.whitening is None else even @ self.whitening
+
+
+def typical_size(sizes: Floats) -> Floats:
+    """The mean of each column, which the largest few values cannot sway; 1 if all are zero."""
+    rank = len(sizes) - 1 - min(len(sizes) // 500 + 1, len(sizes) - 1)
+    ceiling = np.partition(sizes, rank, axis=0)[rank]
+    means = np.minimum(sizes, np.where(ceiling > 0, ceiling, np.inf)).mean(axis=0)
+    return np.where(means > 0, means, 1.0)
