@@ -94,7 +94,10 @@ def test_threads(kind):
 @pytest.mark.parametrize("seed", range(6))
 def test_shift_scale_and_rotation(kind, seed):
     X, y, rng = touching(seed, n=600, d=2 + seed % 3)
-    turn = ortho_group.rvs(X.shape[1], random_state=seed) * 10 ** rng.uniform(-6, 6)
+    turn = ortho_group.rvs(X.shape[1], random_state=seed)
+    if kind().outside == "spread":  # it looks along the given columns too
+        turn = np.eye(X.shape[1])
+    turn *= 10 ** rng.uniform(-6, 6)
     queries = np.r_[X, X + rng.normal(size=X.shape)]
     moved = (queries + 100) @ turn
     one, other = kind().fit(X, y), kind().fit(moved[: len(X)], y)

@@ -20,11 +20,13 @@ from levelvote._vote import Ballots
 _GAP = 3.0
 _LEAST_GAP = 1.1
 _STRAY = 6.0
-_FRINGE = 1.5
+_FRINGE = 2.0
+_DIP = 1.5
 _LEAST_DEVIATION = 0.05
 
 _CLEAR_LEAD = 3  # labels, of the leader over all others together
 _MAJORITY = 2 / 3
+_PLURALITY = 0.5
 _UNANIMITY = 0.98
 
 
@@ -43,6 +45,7 @@ class Branches(State):
     joins: Floats
     reach: Floats
     fringe: Floats
+    distinct: Bools
     apart: Bools
     divided: Bools
 
@@ -61,22 +64,24 @@ class Branches(State):
         size, first, second = _with_descendants(parents, sums).T
         mean = first / size
         deviation = np.sqrt(np.maximum(second / size - mean**2, _LEAST_DEVIATION**2))
-        fringe, gap, stray = (
-            np.exp(np.minimum(mean + steps * deviation, 700)) for steps in (_FRINGE, _GAP, _STRAY)
+        dip, fringe, gap, stray = (
+            np.exp(np.minimum(mean + steps * deviation, 700))
+            for steps in (_DIP, _FRINGE, _GAP, _STRAY)
         )
         apart = merges[tops] > _LEAST_GAP * gap
+        distinct = merges[tops] > dip
         divided = _with_descendants(parents, apart.astype(np.float64)) > apart
         reach = np.minimum(merges[tops], stray)
         of_point[joins > reach[of_point]] = -1
-        return cls(parents, of_point, joins, reach, fringe, apart, divided)
+        return cls(parents, of_point, joins, reach, fringe, distinct, apart, divided)
 
     def elect(self, labels: Ballots, spread: Spread | None) -> Clusters:
         """Going down from the root, stop at each branch that answers, is new, or cannot split."""
         votes = self._count(labels.places, labels.codes, labels.weights, labels.n_classes)
         labeled = votes.any(axis=1)
         answers = labeled if spread is None else self._answering(votes, spread)
-        leaf = np.bincount(self.parents[1:], minlength=len(labeled)) == 0
-        stops = (answers | np.where(labeled, leaf, self.apart)) & ~self.divided
+        hopeless = labeled & (_with_descendants(self.parents, answers * 1.0) == 0)
+        stops = (answers | hopeless | self.apart & ~labeled) & ~self.divided
         owner = np.append(np.where(stops, np.arange(len(stops)), -1), -1)
         for branch, parent in enumerate(self.parents.tolist()):
             if owner[parent] >= 0:
@@ -116,10 +121,10 @@ class Branches(State):
         won = self._count(landmarks.points, spread.codes, landmarks.mass, labels.n_classes)
         lead = 2 * votes[leader] - total
         clear = self.apart & (lead >= _CLEAR_LEAD) & (votes[leader] >= _MAJORITY * total)
-        borne_out = won[leader] >= np.where(clear, _MAJORITY, _UNANIMITY) * won.sum(axis=1)
+        borne_out = won[leader] >= np.where(clear, _PLURALITY, _UNANIMITY) * won.sum(axis=1)
         protected = self._protected(votes, spread)
         protected[leader] = False
-        pure = np.count_nonzero(votes, axis=1) == 1
+        pure = self.distinct & (np.count_nonzero(votes, axis=1) == 1)
         return np.asarray(borne_out & (pure | self.apart & (lead > 0)) & ~protected.any(axis=1))
 
     def _protected(self, votes: Floats, spread: Spread) -> Bools:
@@ -132,7 +137,7 @@ class Branches(State):
         totals = np.bincount(labels.codes, labels.weights)
         confirmed = spread.left_out().argmax(axis=1) == labels.codes
         outlying = self.joins[labels.places] > self.fringe[self.of_point[labels.places]]
-        credible = confirmed | (outlying & (totals[labels.codes] <= 1))
+        credible = np.where(totals[labels.codes] > 1, confirmed, outlying)
         vouched = self._count(labels.places, labels.codes, credible * 1.0, labels.n_classes)
         return np.asarray((vouched > 0) | ((2 * votes > totals) & (totals > 1)))
 

@@ -11,6 +11,7 @@ from levelvote._base import VotingClassifierBase
 from levelvote._branches import Branches
 from levelvote._checks import check_choice, check_number
 from levelvote._clusters import VOTE, Clusters
+from levelvote._core import Hierarchy
 from levelvote._outside import Opinion, Outside
 from levelvote._sample import Places
 from levelvote._spread.probability import read_shares
@@ -144,7 +145,10 @@ class ClusterTreeClassifier(VotingClassifierBase):
         total = float(index.weights.sum())
         n_neighbors = max(min(self.n_neighbors, int(total) - 1), 1)
         approximate = self.algorithm == "auto" and len(index) > _MAX_EXACT_POINTS
-        self._hierarchy = index.hierarchy(n_neighbors, approximate=approximate)[0]
+        if len(index) > 1:
+            self._hierarchy = index.hierarchy(n_neighbors, approximate=approximate)[0]
+        else:
+            self._hierarchy = Hierarchy(np.empty((0, 2), np.int32), np.empty(0), index.weights)
         min_size = self.min_cluster_size or max(math.sqrt(total) / 4, 10)
         self._branches = Branches.measure(self._hierarchy, min_size)
         self._terrain = Terrain.survey(index, self.n_landmarks)

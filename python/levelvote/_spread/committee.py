@@ -23,7 +23,7 @@ def deliberate(terrain: Terrain, lessons: Lessons) -> tuple[Floats, Floats, Floa
     through gaps. The latter decides alone where each class has one label.
     """
     advice = list(consult(terrain, lessons))
-    margins, raggedness, losses = np.array([_examine(one, lessons) for one in advice]).T
+    margins, raggedness, losses = np.array([_examine(one, terrain, lessons) for one in advice]).T
     # The noise of a sum of losses grows as its root.
     merit = -_TRUST_IN_LABELS * losses / np.sqrt(losses.min() + 1)
     weights = softmax(merit - _TRUST_IN_GAPS * np.log(raggedness))
@@ -36,7 +36,7 @@ def deliberate(terrain: Terrain, lessons: Lessons) -> tuple[Floats, Floats, Floa
     return scores + support, left_out + support[lessons.nodes], say
 
 
-def _examine(advice: Advice, lessons: Lessons) -> tuple[float, float, float]:
+def _examine(advice: Advice, terrain: Terrain, lessons: Lessons) -> tuple[float, float, float]:
     """The typical lead of the best class, the borders' raggedness, and the loss on the labels."""
     top = np.sort(advice.scores[:: len(advice.scores) // 1000 + 1], axis=1)
     margin = float(np.mean(top[:, -1] - top[:, -2])) + 1e-9
@@ -44,7 +44,7 @@ def _examine(advice: Advice, lessons: Lessons) -> tuple[float, float, float]:
     tested = lessons.testable
     log_odds = _SHARPNESS / margin * advice.left_out[tested]
     loss = -log_likelihood(log_odds, lessons.codes[tested], _DOUBT)
-    return margin, advice.graph.raggedness(classes, lessons.n_classes), loss
+    return margin, terrain.raggedness(classes, lessons.n_classes), loss
 
 
 def _support_of_shapes(terrain: Terrain, lessons: Lessons, scores: Floats) -> Floats:

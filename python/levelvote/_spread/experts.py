@@ -43,24 +43,20 @@ class Lessons(NamedTuple):
 
 
 class Advice(NamedTuple):
-    """Class `scores` at the landmarks, and at each label when it is `left_out`.
-
-    `expert` is one of `EXPERTS`, and `graph` is the one in whose view it looked.
-    """
+    """An `expert`'s class `scores` at the landmarks, and at each label when it is `left_out`."""
 
     expert: str
     scores: Floats
     left_out: Floats
-    graph: Graph
 
 
 def consult(terrain: Terrain, lessons: Lessons) -> Iterator[Advice]:
     """The advice of every expert: those that follow a graph, and two that see only the labels."""
     fine, broad, forest, kernel = EXPERTS
     for expert, graph in ((fine, terrain.fine), (broad, terrain.broad)):
-        yield from (Advice(expert, *both, graph) for both in _along_graph(graph, lessons))
-    yield Advice(forest, *_by_forest(terrain, lessons), terrain.broad)
-    yield Advice(kernel, *_by_kernel(terrain, lessons), terrain.fine)
+        yield from (Advice(expert, *both) for both in _along_graph(graph, lessons))
+    yield Advice(forest, *_by_forest(terrain, lessons))
+    yield Advice(kernel, *_by_kernel(terrain, lessons))
 
 
 def inverse(matrix: Floats) -> Floats:
@@ -121,6 +117,8 @@ def _by_kernel(terrain: Terrain, lessons: Lessons) -> tuple[Floats, Floats]:
     plain, rows = (np.clip(points / width, -1e3, 1e3) for points in (plain, lessons.plain))
     coefficients, left_out = _regress(_matern(rows, rows), _KERNEL_NOISE, lessons)
     parts = batches(len(plain), 32 * len(rows))
+    # Single precision halves the cost of the landmarks' many exponentials.
+    plain, rows, coefficients = (some.astype(np.float32) for some in (plain, rows, coefficients))
     scores = np.concatenate([_matern(plain[part], rows) @ coefficients for part in parts])
     return scores + lessons.targets.mean(axis=0), left_out
 

@@ -65,16 +65,6 @@ class Graph(State):
         degrees = np.bincount(self.ends.ravel(), np.repeat(self.weights, 2), len(self.nodes))
         return LEAK * degrees.astype(np.float64)
 
-    def raggedness(self, classes: Ids, n_classes: int) -> float:
-        """The share of a class's neighbours that are of another, averaged over the classes.
-
-        Low if the borders run through gaps. A class with no node counts as all border.
-        """
-        neighbors = self.neighbors[:, :10]
-        foreign = (classes[neighbors] != classes[:, None]) @ np.ones(neighbors.shape[1])
-        borders = np.bincount(classes, foreign, n_classes) / neighbors.shape[1]
-        return float(np.mean((borders + 0.1) / (np.bincount(classes, None, n_classes) + 0.1)))
-
 
 def _nearest(coordinates: Floats, n_neighbors: int) -> tuple[Floats, Ids]:
     if len(coordinates) == 1:

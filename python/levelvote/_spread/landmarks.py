@@ -14,6 +14,9 @@ from levelvote._typing import Floats, Ids
 
 _ANCHORS = 3
 _LONELY_SHARE = 8  # one landmark in this many is chosen for standing alone
+_MAX_COPIES = 64
+_CLUMP_GAP = 8.0  # from the farthest copy to the nearest other point
+_LEAST_CLUMPS = 64  # fewer are clusters, whose insides may matter
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +42,7 @@ class Landmarks(State):
         plain_view = PlainView.fit(fitted.points)
         plain = plain_view(fitted.points)
         chosen = _representatives(plain, budget)
+        chosen = chosen[_without_near_copies(plain[chosen])]
         even_view = EvenView.fit(plain[chosen], projected=plain_view.axes is not None)
         even = even_view(plain)
         index, landmark_of_chosen = Index.build(even[chosen])
@@ -57,7 +61,7 @@ class Landmarks(State):
         """The anchors and pulls of any places."""
         new = places.distance > 0
         if not new.any():
-            return self.anchors[places.nearest], self.pulls[places.nearest]
+            return self.anchors.take(places.nearest, 0), self.pulls.take(places.nearest, 0)
         anchors, pulls = _hang(self.index, self.even_view(self.plain_view(places.rows)))
         if not new.all():
             own, stored = places.nearest[~new], self.anchors.shape[1]
@@ -77,6 +81,21 @@ def _representatives(points: Floats, budget: int) -> Ids:
     steps = np.diff(points, axis=0, prepend=points[-1:])
     lonely = np.argpartition(-np.einsum("ij,ij->i", steps, steps), n_lonely)[:n_lonely]
     return np.union1d(stride(len(points), budget - n_lonely), lonely).astype(np.int32)
+
+
+def _without_near_copies(points: Floats) -> Ids:
+    """One point of each clump, if most points lie in one: its copies would be all its neighbours."""
+    everyone = stride(len(points), len(points))
+    if len(points) < 2 * _LEAST_CLUMPS:
+        return everyone
+    index, place = Index.build(points)
+    distances = np.median(index.nearest(_MAX_COPIES, stride(len(index), 63))[0], axis=0)
+    gaps = np.flatnonzero(distances[1:] > _CLUMP_GAP * distances[:-1])
+    if not len(gaps):
+        return everyone
+    clumps = index.components(3 * distances[gaps[-1]])
+    firsts = np.unique(clumps[place], return_index=True)[1]
+    return everyone[np.sort(firsts)] if len(firsts) >= _LEAST_CLUMPS else everyone
 
 
 def _hang(index: Index, even: Floats) -> tuple[Ids, NDArray[np.float32]]:

@@ -1,17 +1,20 @@
 """All that the spreading needs and that the labels do not change."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from levelvote._core import Index
 from levelvote._spread.graph import Graph
 from levelvote._spread.landmarks import Landmarks
 from levelvote._state import State
-from levelvote._typing import Floats
+from levelvote._typing import Floats, Ids
 
 N_LANDMARKS = 10_000
+_FINE_NEIGHBORS, _BROAD_NEIGHBORS = 8, 16
 _REACH = 3.0  # in radii of a neighbourhood
 
 
@@ -31,10 +34,24 @@ class Terrain(State):
     def survey(cls, fitted: Index, n_landmarks: int) -> Self:
         """Choose landmarks among the `fitted` points, and connect them."""
         landmarks = Landmarks.choose(fitted, n_landmarks)
-        fine = Graph.connect(landmarks.plain, 8, coarse=False)
-        broad = Graph.connect(landmarks.index.points, 16, coarse=True)
+        fine = Graph.connect(landmarks.plain, _FINE_NEIGHBORS, coarse=False)
+        broad = Graph.connect(landmarks.index.points, _BROAD_NEIGHBORS, coarse=True)
         # A sparse landmark's own radius would vouch for all the emptiness around it.
         low, high = np.quantile(fine.radius, [0.5, 0.99], method="lower")
         view = landmarks.plain_view
         radius = np.hypot(fine.radius.clip(low, high), view.unseen)
         return cls(landmarks, fine, broad, _REACH * view.unit * radius)
+
+    def raggedness(self, classes: Ids, n_classes: int) -> float:
+        """The share of a class's neighbours that are of another, averaged over the classes.
+
+        Low if the borders run through gaps in both graphs. A class with no landmark is all border.
+        """
+        foreign = (classes.take(self._neighbors) != classes).sum(axis=0, dtype=np.uint8)
+        borders = np.bincount(classes, foreign, n_classes) / len(self._neighbors)
+        return float(np.mean((borders + 0.1) / (np.bincount(classes, None, n_classes) + 0.1)))
+
+    @cached_property
+    def _neighbors(self) -> NDArray[np.intp]:
+        both = np.hstack([self.fine.neighbors, self.broad.neighbors[:, :_FINE_NEIGHBORS]])
+        return np.ascontiguousarray(both.T, dtype=np.intp)

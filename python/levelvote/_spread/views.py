@@ -9,13 +9,14 @@ from sklearn.utils.extmath import randomized_svd
 from levelvote._core import Index
 from levelvote._sample import batches, stride
 from levelvote._state import State
-from levelvote._typing import Floats, Rows
+from levelvote._typing import Floats, Ids, Rows
 
 MAX_COLUMNS = 40  # further principal axes cost time, and add more noise than signal to neighbours
 _SAMPLE = 2000
 _FAR = 1e12  # in typical deviations; beyond it, rows are all just far away
 _LINEAR_RANGE = 2.0  # in typical deviations; beyond it, the even view is logarithmic
 _WHITENING_FLOOR = 0.05  # of the mean variance, so that no direction is stretched without limit
+_ROUNDING_SHARE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,32 +67,56 @@ class EvenView(State):
     """A change of plain coordinates under which neighbours lie equally in all directions.
 
     Columns are divided by their `widths` and their long tails drawn in. Then `whitening` shrinks
-    the directions along which neighbours differ most, as those seldom tell classes apart.
+    the directions along which neighbours differ most, as those seldom tell classes apart. It
+    also shrinks a rounded column until the sheets of its values touch.
     """
 
     widths: Floats | None
-    whitening: Floats | None
+    whitening: Floats
 
     @classmethod
     def fit(cls, plain: Floats, *, projected: bool) -> Self:
         """Find the view from the landmarks' `plain` coordinates."""
-        if plain.shape[1] <= 2 or len(plain) <= 2:  # a plane's shapes are seen best as they are
-            return cls(None, None)
-        widths = None if projected else _LINEAR_RANGE * typical_size(np.abs(plain))
-        index = Index.build(cls(widths, None)(plain))[0]
+        dim = plain.shape[1]
+        flat = dim <= 2  # a plane's shapes are seen best as they are
+        widths = None if flat or projected else _LINEAR_RANGE * typical_size(np.abs(plain))
+        index = Index.build(cls(widths, np.eye(dim))(plain))[0]
+        if len(index) == 1:
+            return cls(widths, np.eye(dim))
         probes = stride(len(index), _SAMPLE // 2)
-        lengths, nearest = index.nearest(min(10, max(len(index) - 1, 1)), probes)
-        steps = index.points[nearest] - index.points[probes, None]
-        directions = (steps / np.maximum(lengths, 1 / _FAR)[..., None]).reshape(-1, plain.shape[1])
-        variances, axes = np.linalg.eigh(directions.T @ directions)
-        axes *= np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(len(axes))])
-        variances = variances / max(variances.mean(), 1 / _FAR) + _WHITENING_FLOOR
-        return cls(widths, axes / np.sqrt(variances))
+        lengths, nearest = index.nearest(min(10, len(index) - 1), probes)
+        lengths = np.maximum(lengths, 1 / _FAR)
+        steps = (index.points[nearest] - index.points[probes, None]) / lengths[..., None]
+        steps = steps.reshape(-1, dim)
+        scatter = np.eye(dim) / dim if flat else steps.T @ steps / len(steps)
+        scatter += _WHITENING_FLOOR / dim * np.eye(dim)
+        rounding = np.median(_grid_steps(index.points, probes) / lengths[:, -1:], axis=0)
+        scatter += _ROUNDING_SHARE * np.diag(np.minimum(rounding, 1e3) ** 2)
+        return cls(widths, np.diag(scatter.diagonal() ** -0.5) if flat else _axes(scatter * dim))
 
     def __call__(self, plain: Floats) -> Floats:
         """The coordinates of rows with these `plain` ones."""
         even = plain if self.widths is None else np.arcsinh(plain / self.widths)
-        return even if self.whitening is None else even @ self.whitening
+        return even @ self.whitening
+
+
+def _axes(scatter: Floats) -> Floats:
+    """The principal axes, each divided by its deviation and with a sign that rounding keeps."""
+    variances, axes = np.linalg.eigh(scatter)
+    axes *= np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(len(axes))])
+    return np.asarray(axes / np.sqrt(variances))
+
+
+def _grid_steps(points: Floats, probes: Ids) -> Floats:
+    """For each probe and column, the distance to the nearest other value in that column."""
+    steps = np.zeros((len(probes), points.shape[1]))
+    for column, values in enumerate(points.T):
+        levels = np.unique(values)
+        if len(levels) > 1:
+            gaps = np.diff(levels, prepend=-np.inf, append=np.inf)
+            at = np.searchsorted(levels, values[probes])
+            steps[:, column] = np.minimum(gaps[at], gaps[at + 1])
+    return steps
 
 
 def typical_size(sizes: Floats) -> Floats:
