@@ -1,0 +1,91 @@
+"""From cells to numbers. A spelling that could mean two numbers means none."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from levelvote._typing import Bools, Floats
+
+MISSING_WORDS = ("na", "n/a", "#n/a", "<na>", "nan", "null", "?")
+
+_SPACE = r"[ '’]"  # noqa: RUF001
+_DIGITS = rf"\d[\d.,]*({_SPACE}\d{{3}}[\d.,]*)*"
+# Numbers with signs, currencies, separators or units that we do not read.
+_DRESSED = (
+    rf"^([-+(<>~\p{{Sc}}] ?)*[.,]?{_DIGITS}([eE][-+]?\d+)?( ?[-)%\p{{Sc}}]| [\pL°/]{{1,5}})?$"
+)
+_WITH_UNIT = r"^-?\d+[.,]\d+[\pL°/]{1,5}$"
+_DATE = r"^\d+\.\d\d?\.\d+$"
+
+
+def is_text(cells: pa.Array) -> bool:
+    """Whether the cells are strings."""
+    return cells.type in (pa.string(), pa.large_string(), pa.string_view())
+
+
+def is_numeric(cells: pa.Array) -> bool:
+    """Whether the cells are of a type of number."""
+    kinds = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
+    return any(is_kind(cells.type) for is_kind in kinds)
+
+
+def plain(cells: pa.Array) -> pa.Array:
+    """The cells with categories spelled out, and one type for all text."""
+    cells = cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells
+    return cells.cast(pa.string()) if is_text(cells) else cells
+
+
+def numbers(cells: pa.Array, decimal_comma: bool) -> Floats:
+    """The number in each cell, or NaN."""
+    cells = plain(cells)
+    if is_text(cells):
+        try:
+            cells = (_swap_marks(cells) if decimal_comma else cells).cast(pa.float64())
+        except pa.ArrowInvalid:
+            cells = _spelled_numbers(_swap_marks(cells) if decimal_comma else cells)
+    elif not is_numeric(cells) and not pa.types.is_boolean(cells.type):
+        return np.full(len(cells), np.nan)
+    return np.asarray(cells.cast(pa.float64(), safe=False), dtype=np.float64)
+
+
+def look_like_numbers(cells: pa.Array) -> Bools:
+    """Which texts a person would take for a number, whether or not `numbers` reads them."""
+    cells = _tidied(cells)
+    return (matching(cells, _DRESSED) | matching(cells, _WITH_UNIT)) & ~matching(cells, _DATE)
+
+
+def are_missing(cells: pa.Array) -> Bools:
+    """Which texts are blank, or a word for a missing value."""
+    words = pc.utf8_lower(pc.utf8_trim_whitespace(cells.fill_null("")))
+    return np.asarray(pc.is_in(words, pa.array(["", *MISSING_WORDS])))
+
+
+def matching(cells: pa.Array, pattern: str) -> Bools:
+    """Which texts hold the regular expression."""
+    return np.asarray(pc.match_substring_regex(cells, pattern).fill_null(False))
+
+
+def _swap_marks(cells: pa.Array) -> pa.Array:
+    for old, new in ((".", "\0"), (",", "."), ("\0", ",")):
+        cells = pc.replace_substring(cells, old, new)
+    return cells
+
+
+def _tidied(cells: pa.Array) -> pa.Array:
+    # Not Unicode's compatibility form, which would read "10²" as 102.
+    cells = pc.replace_substring_regex(pc.utf8_trim_whitespace(cells), r"\p{Zs}", " ")
+    return pc.replace_substring(cells, "\N{MINUS SIGN}", "-")
+
+
+def _spelled_numbers(cells: pa.Array) -> pa.Array:
+    """The slow way, for a column in which some cell is not a bare number."""
+    cells = pc.utf8_trim_whitespace(cells)
+    bare = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+    readable = matching(cells, bare)
+    if not readable.all():
+        # "1,234" may be a fraction, but "1,234.5" and "1,234,567" cannot.
+        grouped = rf"^[-+]?\d{{1,3}}((,\d{{3}})+\.\d+|(,\d{{3}}){{2,}}|({_SPACE}\d{{3}})+(\.\d+)?)$"
+        cells = _tidied(cells)
+        readable = matching(cells, f"{bare}|{grouped}")
+        cells = pc.replace_substring_regex(cells, f",|{_SPACE}", "")
+    return pc.if_else(readable, cells, None)

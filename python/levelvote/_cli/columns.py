@@ -1,0 +1,126 @@
+"""Choosing the columns that measure something."""
+
+import re
+from collections.abc import Collection, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from levelvote._cli import cells
+from levelvote._cli.settings import Columns
+from levelvote._cli.table import Table
+from levelvote._cli.terminal import listed
+
+ANSWERS = ("prediction", "confidence", "cluster", "reason")
+
+_ID_NAME = re.compile(r"(^|[\W_])(?i:id|uid|uuid)$|[a-z]I[dD]$|^(?i:id)[\W_]|^__index_level_")
+_CODE_NAME = re.compile(
+    r"index|idx|row|line|key|nr|no\.?|#|unnamed: 0|barcode|zip|batch|sample|subject|patient"
+    r"|(row|event|cell|sample)[\W_]?(no\.?|number|#)|label|class|classification|target|truth|cluster",
+    re.IGNORECASE,
+)
+_TIME_NAME = re.compile(r"(^|[\W_])(date|datetime|timestamp)$|^(gps[\W_]?)?time$", re.IGNORECASE)
+_JUDGED_ROWS = 2000
+_RISE_BY_CHANCE = 20  # fewer whole numbers may all rise because the table was sorted by them
+
+
+def choose_features(
+    table: Table, rows: pa.Table, wishes: Columns, label: str | None
+) -> tuple[list[str], dict[str, str]]:
+    """The feature columns, and why each of the others is none, as `rows` show it."""
+    ignored = _named(table, wishes.ignore, "--ignore")
+    left_out = {}
+    if wishes.features:
+        chosen = [
+            name for name in _named(table, wishes.features, "--features") if name not in ignored
+        ]
+        if label in chosen:
+            raise ValueError(f'"{label}" holds the labels. Take it out of --features.')
+    else:
+        candidates = [name for name in table.names if name != label and name not in ignored]
+        if table.is_text or not table.is_anonymous:
+            earlier = _earlier_answers(table.names)
+            for name in candidates:
+                objection = "earlier result" if name in earlier else _objection(name, rows[name])
+                if objection:
+                    left_out[name] = objection
+        chosen = [name for name in candidates if name not in left_out]
+    if not chosen:
+        raise ValueError(
+            f"{table.path} has no column of measurements: {listed(explained(left_out)) or 'none'}. "
+            f"Name the columns with --features.{table.advice}"
+        )
+    if table.is_text and table.dialect.header_line is None and not label and not wishes.features:
+        _refuse_numbers_as_header(table, chosen)
+    return chosen, left_out
+
+
+def explained(left_out: dict[str, str]) -> list[str]:
+    """Each column with its reason."""
+    return [f"{name} ({why})" for name, why in left_out.items()]
+
+
+def _named(table: Table, options: Sequence[str], option: str) -> list[str]:
+    names = [
+        name for text in options for name in ([text] if table.matches(text) else text.split(","))
+    ]
+    return list(dict.fromkeys(table.column(name, f"Correct {option}.") for name in names))
+
+
+def _earlier_answers(names: Collection[str]) -> set[str]:
+    suffixes = [name.removeprefix(ANSWERS[0]) for name in names if name.startswith(ANSWERS[0])]
+    groups = [{answer + suffix for answer in ANSWERS} for suffix in suffixes]
+    return {name for group in groups if group <= set(names) for name in group}
+
+
+def _objection(name: str, column: pa.ChunkedArray) -> str | None:
+    """Why a column is no feature. One that is mostly numbers is one, and its other cells errors."""
+    if _ID_NAME.search(name):
+        return "id"
+    if _TIME_NAME.search(name):
+        return "time"
+    column = cells.plain(column.combine_chunks())
+    if cells.is_text(column):
+        column = column.filter(~cells.are_missing(column))
+    elif not cells.is_numeric(column):
+        return "not numbers"
+    column = column.drop_null()
+    if not len(column):
+        return "empty"
+    some = column.take(np.arange(0, len(column), len(column) // _JUDGED_ROWS + 1))
+    if cells.is_text(column):
+        # Distinct values count too, for a column that mostly says "not detected".
+        if max(cells.look_like_numbers(texts).mean() for texts in (some, some.unique())) < 0.5:
+            return "text"
+        if cells.matching(some, r"^\s*\d+\s*$").all() and cells.matching(some, r"^\s*0\d").any():
+            return "id"
+    values = cells.numbers(some, decimal_comma=False)
+    if np.isnan(values).all():
+        return None if cells.is_text(column) else "empty"
+    if np.any(values > np.floor(values)):
+        return None
+    if _CODE_NAME.fullmatch(name):
+        return "code"
+    return "id" if _counts_rows(cells.numbers(column, decimal_comma=False)) else None
+
+
+def _counts_rows(values: np.ndarray) -> bool:
+    """Whether whole numbers are all different, and consecutive, in order or very long."""
+    values = values[np.isfinite(values)]
+    if len(values) < 3:
+        return False
+    if values.min() >= 1e12:  # beyond 2^53, different ids may read as one number
+        return True
+    steps = np.diff(values)
+    in_order = len(values) >= _RISE_BY_CHANCE and (np.all(steps > 0) or np.all(steps < 0))
+    return bool(in_order or np.all(np.diff(np.sort(values)) == 1))
+
+
+def _refuse_numbers_as_header(table: Table, chosen: Sequence[str]) -> None:
+    titles = [table.header[table.names.index(name)] for name in chosen]
+    if cells.look_like_numbers(pa.array(titles)).all():
+        line = table.places([-1])[0]
+        raise ValueError(
+            f"{table.path}, line {line} holds numbers ({listed(titles, 3)}) where names should be. "
+            f"Pass --header-line 0 if there is no header, or --header-line {line} if this is it."
+        )

@@ -1,0 +1,127 @@
+"""From a table and the options to a fitted classifier."""
+
+import re
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from levelvote._cli.columns import choose_features
+from levelvote._cli.features import Features
+from levelvote._cli.labels import Labels, gather_labels, label_column
+from levelvote._cli.settings import Job
+from levelvote._cli.spelling import Spelling
+from levelvote._cli.table import Table, folded
+from levelvote._cli.terminal import listed, progress
+from levelvote._cluster_tree_classifier import ClusterTreeClassifier
+from levelvote._space import Space
+from levelvote._typing import Bools, Floats
+
+_MAP_AXES = (
+    ("x", "y", "z"),
+    ("easting", "northing", "elevation", "height", "z"),
+    ("lat", "lon"),
+    ("lat", "lng"),
+    ("latitude", "longitude"),
+)
+_LONGEST_STRIP = 100  # axes that differ by more are not in one unit
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A table in memory. `X` holds the features of its `usable` rows."""
+
+    features: Features
+    left_out: dict[str, str]
+    rows: pa.Table
+    usable: Bools
+    X: Floats
+    labels: Labels
+
+    def table_rows(self, fitted_rows: NDArray[np.intp]) -> list[int]:
+        """The positions in the table of rows of `X`."""
+        return list(np.flatnonzero(self.usable)[fitted_rows])
+
+
+def read_problem(table: Table, job: Job) -> Problem:
+    """Read the whole table, its features and its labels."""
+    label = label_column(table, job.labelling)
+    batches = []
+    with progress("Reading") as bar:
+        for batch in table.batches():
+            batches.append(batch)
+            bar.update(len(batch))
+    rows = pa.Table.from_batches(batches)
+    names, left_out = choose_features(table, rows, job.columns, label)
+    if job.method.metric == "haversine":
+        names = _latitude_first(names)
+    features = Features(table, names, job.method.metric, job.columns.skip_bad_rows)
+    X, usable, start = np.empty((len(rows), len(names))), np.empty(len(rows), dtype=bool), 0
+    for batch in batches:
+        X[start : start + len(batch)], usable[start : start + len(batch)] = features.read(
+            batch, start
+        )
+        start += len(batch)
+    if not usable.any():
+        raise ValueError(
+            f"No row of {table.path} has a number in each of {listed(names)}. Run without "
+            "--skip-bad-rows to see the first cause."
+        )
+    labels = gather_labels(features, rows, X, job.labelling)
+    return Problem(features, left_out, rows, usable, X if usable.all() else X[usable], labels)
+
+
+def fit(problem: Problem, job: Job) -> ClusterTreeClassifier:
+    """Fit the usable rows."""
+    method, spelling, background = job.method, problem.labels.spelling, job.labelling.background
+    model = ClusterTreeClassifier(
+        class_prior=_shares(method.class_prior, spelling) or None,
+        outside=method.outside,
+        min_confidence=method.min_confidence,
+        background=None if background is None else spelling.known_class(background, "--background"),
+        unlabeled=None,
+        metric=method.metric,
+        scale=_divisors(problem, method.metric, method.scale),
+        verbose=sys.stderr.isatty(),
+    )
+    return model.fit(problem.X, problem.labels.classes[problem.usable])
+
+
+def _latitude_first(names: Sequence[str]) -> list[str]:
+    if len(names) != 2:
+        raise ValueError(
+            f"--metric haversine takes latitude and longitude, not {listed(names)}. "
+            "Name the two with --features."
+        )
+    return sorted(names, key=lambda name: bool(re.search(r"lon|lng|^x$", name, re.IGNORECASE)))
+
+
+def _divisors(problem: Problem, metric: str, scale: str) -> Floats | None:
+    """The estimators' scaling. Where that is automatic, the axes of a map share one divisor."""
+    divisors = Space.fit(problem.X, None, metric, None if scale == "none" else scale).divisors
+    if divisors is not None and scale == "auto":
+        position = {folded(name): column for column, name in enumerate(problem.features.names)}
+        for axes in _MAP_AXES:
+            if axes[0] in position and axes[1] in position:
+                columns = [position[axis] for axis in axes if axis in position]
+                narrow, wide = sorted(divisors[columns[:2]])
+                if wide < _LONGEST_STRIP * narrow:
+                    divisors[columns] = wide
+    return divisors
+
+
+def _shares(options: Sequence[str], spelling: Spelling) -> dict[object, float]:
+    shares: dict[object, float] = {}
+    for option in options:
+        found = re.fullmatch(r"(.+)=\s*(\d*\.?\d+)\s*(%?)", option)
+        if not found:
+            raise ValueError(
+                f'--class-prior "{option}" is not a class and its share. Give the option once for '
+                'each class, as in --class-prior "B cell=0.2".'
+            )
+        share = float(found[2]) / (100 if found[3] else 1)
+        shares[spelling.known_class(found[1], "--class-prior")] = share
+    return shares

@@ -1,0 +1,97 @@
+"""Writing a table batch by batch, as text or as Parquet."""
+
+import codecs
+import re
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import duckdb
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from levelvote._cli import cells
+from levelvote._cli.delimited import connect
+from levelvote._cli.files import PARQUET
+from levelvote._cli.settings import Dialect
+from levelvote._cli.terminal import counted
+
+SUFFIXES = (".csv", ".tsv", *PARQUET)
+
+_FORMULA = r"^(\s*[-+=@]|[\t\r])"
+_HARMLESS = r"(?i)^[\t ]*[-+]?([\d.,\p{Zs}]*(e[-+]?\d+)?%?|inf|infinity|nan)$"
+
+
+def write_table(
+    path: Path,
+    batches: Iterable[pa.RecordBatch],
+    header: Sequence[str],
+    dialect: Dialect,
+    verbatim: bool,
+) -> list[str]:
+    """Write at least one batch, and return notes. Text gets the `header` and the `dialect`."""
+    if path.suffix.lower() in PARQUET:
+        _write_parquet(path, batches)
+        return []
+    separator = "," if dialect.separator in (None, "\t") else dialect.separator
+    separator = "\t" if path.suffix.lower() == ".tsv" else separator
+    titles = pa.record_batch([[title] for title in header], list(map(str, range(len(header)))))
+    encoder, n_guarded = codecs.getincrementalencoder(dialect.encoding)(), 0
+    with path.open("wb") as file, connect() as database, TemporaryDirectory() as scratch:
+        for batch in chain([titles], batches):
+            columns = [_as_text(column, dialect) for column in batch.columns]
+            if not verbatim:
+                columns, counts = zip(*map(_guarded, columns), strict=True)  # type: ignore[assignment]
+                n_guarded += sum(counts)
+            part = Path(scratch, "part.csv")
+            try:
+                lines = database.from_arrow(pa.table(list(columns), titles.column_names))
+                lines.write_csv(str(part), sep=separator, header=False)
+                file.write(encoder.encode(part.read_bytes().decode()))
+            except duckdb.Error as error:
+                raise ValueError(f"Cannot write these rows as text ({error}).") from error
+            except UnicodeEncodeError as error:
+                raise ValueError(
+                    f'"{error.object[error.start]}" cannot be written in {dialect.encoding}. '
+                    "Write a .parquet file instead."
+                ) from error
+    note = f"Put ' before {counted(n_guarded, 'cell')} that a spreadsheet would run as a formula"
+    return [f"{note} (see --verbatim)."] * bool(n_guarded)
+
+
+def unguarded(text: str) -> str:
+    """A cell without the apostrophe that kept it from being a formula."""
+    return text[1:] if text.startswith("'") and re.match(_FORMULA, text[1:]) else text
+
+
+def _write_parquet(path: Path, batches: Iterable[pa.RecordBatch]) -> None:
+    rest = iter(batches)
+    first = next(rest)
+    with path.open("wb") as file, pq.ParquetWriter(file, first.schema) as writer:
+        for batch in chain([first], rest):
+            writer.write_batch(batch)
+
+
+def _as_text(column: pa.Array, dialect: Dialect) -> pa.Array:
+    """The column, ready for DuckDB, which writes null as an empty cell but "" in quotes."""
+    column = cells.plain(column)
+    if pa.types.is_float16(column.type):
+        column = column.cast(pa.float32())
+    if pa.types.is_floating(column.type) and dialect.decimal_comma:
+        return pc.replace_substring(column.cast(pa.string()), ".", ",")
+    if pa.types.is_timestamp(column.type):  # DuckDB would drop nanoseconds and change the zone
+        return column.cast(pa.string())
+    return pc.if_else(pc.equal(column, ""), None, column) if cells.is_text(column) else column
+
+
+def _guarded(column: pa.Array) -> tuple[pa.Array, int]:
+    """The column with an apostrophe before each formula, and their number."""
+    if not cells.is_text(column):
+        return column, 0
+    formulas = cells.matching(column, _FORMULA)
+    formulas[formulas] = ~cells.matching(column.filter(formulas), _HARMLESS)
+    if formulas.any():
+        column = pc.if_else(formulas, pc.binary_join_element_wise("'", column, ""), column)
+    return column, int(formulas.sum())

@@ -1,0 +1,84 @@
+"""What the commands print."""
+
+import numpy as np
+
+from levelvote._base import VotingClassifierBase
+from levelvote._cli.answers import BAD_ROW, Tally
+from levelvote._cli.columns import explained
+from levelvote._cli.fitting import Problem
+from levelvote._cli.terminal import aligned, counted, listed
+
+_MAX_CLASSES, _MAX_FINDINGS, _MAX_COLUMNS = 30, 5, 7
+
+
+def describe_reading(problem: Problem, model: VotingClassifierBase) -> list[str]:
+    """Which columns were used and how, and each liberty taken in reading them."""
+    names, table = problem.features.names, problem.features.table
+    scaling = "none"
+    if model.scale_ is not None:
+        pairs = zip(names, model.scale_, strict=True)
+        scaling = listed((f"{name} / {divisor:.3g}" for name, divisor in pairs), 4)
+    lines = [f"Rows:      {len(problem.rows):,}", f"Features:  {listed(names, 20)}"]
+    if problem.left_out:
+        lines.append(f"Left out:  {listed(explained(problem.left_out), 20)}")
+    lines.append(f"Scaling:   {scaling}; {model.metric} distance")
+    return lines + table.notes + problem.labels.spelling.notes
+
+
+def describe_answers(model: VotingClassifierBase, tally: Tally) -> list[str]:
+    """The rows and labels of each class, and how many rows were answered and why."""
+    n_rows, predicted = tally.reasons.total(), tally.predictions
+    given = np.bincount(model._given_codes, minlength=len(model.classes_))
+    classes = sorted(
+        zip(model.classes_.tolist(), given, strict=True), key=lambda pair: -predicted[pair[0]]
+    )
+    rows = [
+        (name, f"{labels:,}", f"{predicted[name]:,}", f"{predicted[name] / n_rows:.1%}")
+        for name, labels in classes[:_MAX_CLASSES]
+    ]
+    lines = ["", *aligned(("class", "labels", "rows", "share"), rows)]
+    if len(classes) > len(rows):
+        lines.append(f"  and {counted(len(classes) - len(rows), 'smaller class')}")
+    reasons = ", ".join(f"{why} {count / n_rows:.1%}" for why, count in tally.reasons.most_common())
+    lines += [
+        "",
+        f"Coverage:  {n_rows - predicted[None]:,} of {counted(n_rows, 'row')} have a class",
+        f"Reasons:   {reasons}",
+    ]
+    if skipped := tally.reasons[BAD_ROW]:
+        lines.append(f'Left {counted(skipped, "row")} unclassified, with the reason "{BAD_ROW}".')
+    return lines
+
+
+def describe_findings(problem: Problem, model: VotingClassifierBase) -> list[str]:
+    """The largest clusters without a label, and the most suspect labels."""
+    table, suspects = problem.features.table, model.check_labels()
+    unlabeled = np.flatnonzero(model.clusters_["reason"] == "unlabeled cluster")
+    largest = unlabeled[np.argsort(-model.clusters_["size"][unlabeled], kind="stable")]
+    largest, worst = largest[:_MAX_FINDINGS], suspects[:_MAX_FINDINGS]
+    clusters = model.clusters_[largest]
+    rows = np.concatenate([clusters["representative"], worst["row"]])
+    places = table.places(problem.table_rows(rows))
+    lines = [f"Unlabeled clusters: {len(unlabeled) or 'none'}"]
+    if len(largest):
+        sizes = [f"{size:,.0f}" for size in clusters["size"]]
+        header = ("cluster", "rows", f"typical {table.place_word}")
+        lines += aligned(header, zip(largest, sizes, places, strict=False))
+    lines.append(f"Suspect labels: {len(suspects) or 'none'}")
+    if len(worst):
+        entries = zip(places[len(largest) :], worst["given"], worst["suggested"], strict=True)
+        lines += aligned((table.place_word, "given", "suggested"), entries)
+    return lines
+
+
+def describe_rows(problem: Problem, rows: list[int]) -> list[str]:
+    """Where to find some rows, with their first cells."""
+    table = problem.features.table
+    shown = problem.rows.select(table.names[:_MAX_COLUMNS]).take(rows)
+    columns = [map(_cell, column.to_pylist()) for column in shown.columns]
+    header = (table.place_word, *shown.column_names)
+    return aligned(header, zip(table.places(rows), *columns, strict=True))
+
+
+def _cell(value: object) -> str:
+    return "" if value is None else f"{value:.8g}" if isinstance(value, float) else str(value)
