@@ -84,7 +84,7 @@ def _representatives(points: Floats, budget: int) -> Ids:
 
 
 def _without_near_copies(points: Floats) -> Ids:
-    """One point of each clump, if most points lie in one: its copies would be all its neighbours."""
+    """One point of each clump, if most lie in one: their copies would be all their neighbours."""
     everyone = stride(len(points), len(points))
     if len(points) < 2 * _LEAST_CLUMPS:
         return everyone

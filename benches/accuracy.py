@@ -1,0 +1,87 @@
+"""Accuracy from a few labels: ClusterTreeClassifier with its defaults, beside the peers.
+
+python benches/accuracy.py real --data DIR                   # or shapes, full, plenty
+python benches/accuracy.py real --data DIR --store s.json    # keep the peers' scores for next time
+python benches/accuracy.py real --data DIR --run levelvote no-vote
+"""
+
+import argparse
+import json
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from accuracy_peers import METHODS, PEERS, SUPERVISED, Classify, Method
+from tasks import (
+    DRAWS,
+    PLENTY,
+    REGIMES,
+    ROWS,
+    SET_ASIDE,
+    SUITES,
+    Labels,
+    accuracy,
+    draw_labels,
+    load,
+    macro_f1,
+)
+
+Scores = dict[str, dict[str, list[float]]]  # data set -> regime -> [accuracy, macro-F1]
+
+PEERS_OF = {"full": list(SUPERVISED), "plenty": ["1-NN", "forest", "svm", "wnll"]}
+
+
+def score(classify: Classify, truth: Labels, regime: str, seed: int) -> tuple[float, float]:
+    y = draw_labels(truth, regime, seed)
+    single_class = len(np.unique(y[y >= 0])) == 1  # some peers refuse it
+    predicted = np.full_like(y, y.max()) if single_class else classify(y)
+    return accuracy(predicted, truth, y), macro_f1(predicted, truth, y)
+
+
+def measure(method: Method, data: Path, suite: str) -> Scores:
+    scores: Scores = {}
+    draws, regimes = (2, PLENTY) if suite == "plenty" else (DRAWS, REGIMES)
+    for name in SUITES[suite]:
+        X, truth = load(data, name, None if suite == "full" else ROWS)
+        classify = method(X)
+        scores[name] = {
+            regime: np.mean([score(classify, truth, regime, s) for s in range(draws)], 0).tolist()
+            for regime in regimes
+        }
+    return scores
+
+
+def show(results: dict[str, Scores]) -> None:
+    pairs = pd.concat({m: pd.DataFrame(scores).stack() for m, scores in results.items()}, axis=1)
+    for position, title in enumerate(("Accuracy", "Macro-F1")):
+        table = pairs.map(lambda pair, position=position: pair[position])
+        by_set, by_regime = table.groupby(level=1).mean(), table.groupby(level=0).mean()
+        aside = by_set[by_set.index.isin(SET_ASIDE)]
+        means = pd.DataFrame({"mean, set aside": aside.mean(), "mean": by_set.mean()}).T
+        print(title, pd.concat([by_set, by_regime, means]).round(1).to_string(), "", sep="\n")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("suite", choices=SUITES)
+    parser.add_argument("--data", type=Path, required=True, help="the folder of the .npz files")
+    parser.add_argument("--run", nargs="+", choices=METHODS, help="default: all not yet stored")
+    parser.add_argument("--store", type=Path, help="a JSON file of scores to read and extend")
+    args = parser.parse_args()
+    warnings.filterwarnings("ignore", module="sklearn|graphlearning|scipy")
+
+    stored = json.loads(args.store.read_text()) if args.store and args.store.exists() else {}
+    results = stored.setdefault(args.suite, {})
+    missing = [peer for peer in PEERS_OF.get(args.suite, PEERS) if peer not in results]
+    for name in args.run or [*missing, "levelvote"]:
+        results[name] = measure(METHODS[name], args.data, args.suite)
+        if args.store:
+            args.store.write_text(json.dumps(stored) + "\n")
+    show(results)
+
+
+if __name__ == "__main__":
+    main()
