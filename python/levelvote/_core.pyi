@@ -11,6 +11,7 @@ _Queries: TypeAlias = _Rows | _Ids | None
 
 __all__ = [
     "KERNELS",
+    "MAX_ROWS",
     "Hierarchy",
     "Index",
     "Laplacian",
@@ -22,6 +23,7 @@ __all__ = [
 ]
 
 KERNELS: list[str]
+MAX_ROWS: int
 
 def set_threads(count: int) -> int: ...
 def vector_level() -> str: ...

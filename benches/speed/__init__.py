@@ -1,0 +1,1 @@
+"""The time and memory of each Python call, beside the fastest peer for the same job."""
