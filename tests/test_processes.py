@@ -23,8 +23,8 @@ import numpy as np, psutil, pytest, levelvote as lv
 X = np.random.default_rng(0).normal(size=(60_000, 3))
 
 def workers():
-    names = {int(task.name): (task / "comm").read_text() for task in Path("/proc/self/task").iterdir()}
-    return {number for number, name in names.items() if name.startswith("levelvote")}
+    tasks = Path("/proc/self/task").iterdir()
+    return {task.name for task in tasks if (task / "comm").read_text().startswith("levelvote")}
 
 def busy_workers(call):
     ran = lambda: {n: Path(f"/proc/self/task/{n}/schedstat").read_text() for n in workers()}

@@ -70,7 +70,7 @@ class ClusterTree(BaseEstimator):  # type: ignore[misc]
         self.n_jobs = n_jobs
 
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Build the tree of `X`, of shape (n_rows, n_columns). Weights are counts; `y` is unused."""
+        """Build the tree of `X`, of shape (n_rows, n_columns). Weights are counts."""
         check_number("n_neighbors", self.n_neighbors, 1, 2**30, whole=True)
         rows = as_rows(X)
         weights = as_weights(sample_weight, len(rows))

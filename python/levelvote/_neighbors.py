@@ -1,6 +1,5 @@
 """The core's stages as plain functions: densities, neighbours and components."""
 
-import numpy as np
 import psutil
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
@@ -49,6 +48,7 @@ def log_density(
 
     Examples
     --------
+    >>> import numpy as np
     >>> np.exp(log_density([[0.0], [0.5], [4.0], [9.0]], bandwidth=1, kernel="ball"))
     array([0.25 , 0.25 , 0.125, 0.125])
     """
