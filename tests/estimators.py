@@ -5,7 +5,7 @@ import pytest
 
 import levelvote as lv
 
-KINDS = [getattr(lv, n) for n in ("LevelSetClassifier", "ClusterTreeClassifier") if hasattr(lv, n)]
+KINDS = [lv.LevelSetClassifier, lv.ClusterTreeClassifier]
 
 both = pytest.mark.parametrize("kind", KINDS)
 

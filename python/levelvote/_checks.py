@@ -10,18 +10,22 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import issparse
 from sklearn.utils import check_array
 
+from levelvote._core import MAX_ROWS
 from levelvote._typing import Bools, Floats, Rows
 
 
 def as_rows(X: ArrayLike, name: str = "X") -> Rows:
     """`X` as a finite, C-contiguous, native float32 or float64 table, copied only if need be."""
+    if math.prod(getattr(X, "shape", ())[:1]) > MAX_ROWS:
+        raise ValueError(f"{name} has too many rows: the limit is {MAX_ROWS}. Pass it in parts.")
     if type(X) is np.ndarray and X.dtype in (np.float32, np.float64) and X.ndim == 2 and X.size:
         rows = X  # scikit-learn's conversion would cost more than a one-row prediction
     else:
         rows = _convert(X, name)
     rows = np.require(rows, requirements=["C", "A"])
-    finite = np.isfinite(rows)
-    if not finite.all():
+    with np.errstate(over="ignore", invalid="ignore"):
+        suspect = not math.isfinite(rows.sum())  # needs no table of flags
+    if suspect and not (finite := np.isfinite(rows)).all():
         bad_rows = np.any(~finite, axis=1).ravel()
         row = int(bad_rows.argmax())
         column = int(finite[row].argmin())
