@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.stats import binom
+from scipy.stats import beta
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
@@ -62,10 +62,11 @@ def test_excess_risk_is_the_error_beyond_bayes(generator):
 
 
 @pytest.mark.parametrize("names", [[0, 1, 2, 3, 4, -1], ["e", "d", "c", "b", "a", None]])
-def test_the_estimate_equals_refitting_without_each_label(names):
+@pytest.mark.parametrize("estimator", [lv.LevelSetClassifier, lv.ClusterTreeClassifier])
+def test_the_estimate_equals_refitting_without_each_label(names, estimator):
     X, codes, _ = lv.datasets.shapes(noise=0.1).sample(800, n_labels=14, random_state=2)
     y = np.array(names)[codes]
-    model = lv.LevelSetClassifier().fit(X, y)
+    model = estimator().fit(X, y)
     before = model.transduction_.copy()
     answers = [
         clone(model).fit(X, np.where(np.arange(800) == row, names[-1], y)).transduction_[row]
@@ -77,8 +78,9 @@ def test_the_estimate_equals_refitting_without_each_label(names):
     assert 0 < n_right < estimate.n_labels == 14
     assert estimate.accuracy == n_right / 14
     assert estimate.coverage == metrics.coverage(answers)
-    assert binom.cdf(n_right, 14, estimate.high) == pytest.approx(0.05)
-    assert binom.sf(n_right - 1, 14, estimate.low) == pytest.approx(0.05)
+    hits, misses = n_right / 2, (14 - n_right) / 2
+    assert beta.cdf(estimate.low, hits, misses + 1) == pytest.approx(0.05)
+    assert beta.sf(estimate.high, hits + 1, misses) == pytest.approx(0.05)
     assert_array_equal(model.transduction_, before)
     assert model.unlabeled == "auto"
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.stats import binomtest
+from scipy.special import betaincinv
 
 from levelvote._base import VotingClassifierBase
 from levelvote._checks import as_weights, check_number, refuse_rows
@@ -51,7 +51,7 @@ class AccuracyEstimate(NamedTuple):
     accuracy : float
         The share of the hidden labels that were predicted. A reject counts as wrong.
     low, high : float
-        Its Clopper-Pearson interval.
+        An approximate interval: Clopper and Pearson's, for half as many labels.
     coverage : float
         The share of the hidden labels that got an answer.
     n_labels : int
@@ -216,9 +216,9 @@ def estimate_accuracy(
     The estimate is of agreement with labels like those given, so wrong labels lower it, and it
     speaks for all rows only if the labeled ones were **drawn at random**. Equal numbers per class
     give about the mean recall instead. Rows from `suggest` are the hardest and the least
-    redundant, so they usually give far too low a figure, and the interval does not apply: label a
-    random batch and use `score`. A class with one label always counts as missed. The interval
-    treats the folds' outcomes as independent, which is approximate, and ignores sample weights.
+    redundant, so they give too low a figure, often by far, and the interval does not apply: label a
+    random batch and use `score`. A class with one label always counts as missed, and each labeled
+    row counts once, whatever its weight.
 
     Parameters
     ----------
@@ -237,11 +237,12 @@ def estimate_accuracy(
     --------
     >>> import levelvote as lv
     >>> X, y, _ = lv.datasets.moons(clutter=0).sample(1000, n_labels=30, random_state=0)
-    >>> estimate = estimate_accuracy(lv.LevelSetClassifier(outside="spread").fit(X, y))
+    >>> estimate = estimate_accuracy(lv.ClusterTreeClassifier().fit(X, y))
     >>> estimate.accuracy, round(estimate.low, 2)
-    (1.0, 0.88)
+    (1.0, 0.78)
     """
     model._check_fitted()
+    check_number("n_splits", n_splits, 2, whole=True)
     check_number("level", level, 0, 1, above=True)
     rows, given, classes = model._labeled_rows, model._given_codes, model._classes
     if len(rows) < 2:
@@ -255,10 +256,17 @@ def estimate_accuracy(
         trial.relabel(classes.decode(codes))
         answers = trial._point_codes[trial._sample.point_of_row[rows[hidden]]]
         predicted[hidden] = classes.translate(trial._classes, answers)
-    n_right = int(np.sum(predicted == given))
-    low, high = binomtest(n_right, len(rows)).proportion_ci(level)
-    answered = float(np.mean(predicted >= 0))
-    return AccuracyEstimate(n_right / len(rows), float(low), float(high), answered, len(rows))
+    accuracy, answered = float(np.mean(predicted == given)), float(np.mean(predicted >= 0))
+    # Each label is both tested and trained on, so errors come in pairs: about twice the variance.
+    low, high = _clopper_pearson(accuracy, len(rows) / 2, level)
+    return AccuracyEstimate(accuracy, low, high, answered, len(rows))
+
+
+def _clopper_pearson(share: float, n_trials: float, level: float) -> tuple[float, float]:
+    hits, misses, tail = share * n_trials, (1 - share) * n_trials, (1 - level) / 2
+    low = betaincinv(hits, misses + 1, tail) if hits else 0
+    high = betaincinv(hits + 1, misses, 1 - tail) if misses else 1
+    return float(low), float(high)
 
 
 def _check_shape(name: str, shape: tuple[int, ...], n_rows: int) -> None:

@@ -42,7 +42,7 @@ class LabeledKFold(BaseCrossValidator):  # type: ignore[misc]
     >>> import levelvote as lv
     >>> from sklearn.model_selection import cross_val_score
     >>> X, y, _ = lv.datasets.moons(clutter=0).sample(1000, n_labels=20, random_state=0)
-    >>> model = lv.LevelSetClassifier(outside="spread")
+    >>> model = lv.ClusterTreeClassifier()
     >>> cross_val_score(model, X, y, cv=LabeledKFold(4)).tolist()
     [1.0, 1.0, 1.0, 1.0]
     """
