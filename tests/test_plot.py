@@ -16,7 +16,7 @@ from levelvote import plot
 plt.switch_backend("agg")
 X, CODES, TRUTH = lv.datasets.shapes().sample(3000, labels_per_class=3, random_state=0)
 Y = np.array(["ring", "$co_$re", "_upper", "lower", "-1", "-1"])[CODES]
-ESTIMATORS = [lv.LevelSetClassifier]
+ESTIMATORS = [lv.LevelSetClassifier, lv.ClusterTreeClassifier]
 MODEL_PLOTS = [plot.points, plot.cluster_tree, plot.reachability]
 
 

@@ -43,7 +43,7 @@ def points(
     --------
     >>> import levelvote as lv
     >>> X, y, _ = lv.datasets.moons().sample(1000, n_labels=10, random_state=0)
-    >>> ax = points(lv.LevelSetClassifier().fit(X, y))
+    >>> ax = points(lv.ClusterTreeClassifier().fit(X, y))
     """
     model._check_fitted()
     classes, labeled, given = model._classes, model._labeled_rows, model._given_codes

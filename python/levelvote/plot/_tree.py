@@ -17,13 +17,15 @@ from levelvote.plot._style import axes, class_legend, palette, plain_text
 _MAX_LEAVES = 32
 _COLUMNS = 1500  # more than a figure has pixels
 _NEIGHBORS = 10
+_CORE_SHARE = 0.25  # of a branch's rows: a leaf ends there, and a cluster needs it to give a colour
 
 
 def cluster_tree(model: VotingClassifierBase | ClusterTree, *, ax: Axes | None = None) -> Axes:
     """The largest branches of the tree of clusters, with the votes of the model's clusters.
 
     A branch is as thick as it is large, and a long one is well separated. It has the colour of a
-    class if it holds just one cluster, which voted for that class. At most 32 leaves are drawn.
+    class if its only cluster voted for that class and fills a quarter of it. At most 32 leaves are
+    drawn.
 
     Parameters
     ----------
@@ -35,7 +37,7 @@ def cluster_tree(model: VotingClassifierBase | ClusterTree, *, ax: Axes | None =
     --------
     >>> import levelvote as lv
     >>> X, y, _ = lv.datasets.moons().sample(1000, n_labels=10, random_state=0)
-    >>> ax = cluster_tree(lv.LevelSetClassifier().fit(X, y))
+    >>> ax = cluster_tree(lv.ClusterTreeClassifier().fit(X, y))
     """
     hierarchy, weights = _hierarchy(model), model._sample.index.weights
     voter = model if isinstance(model, VotingClassifierBase) else None
@@ -152,7 +154,7 @@ def _lay_out(
     low[parents[1:]] = high[1:]
     for leaf in leaves:  # it ends where it has lost most of its rows
         radii = np.minimum(gaps[branch[order] == leaf], high[leaf])
-        low[leaf] = np.quantile(radii, 0.25)
+        low[leaf] = np.quantile(radii, _CORE_SHARE)
     high[0] = 1.3 * low[0]  # above its first split, the root only gathers outliers
     return x, low, high
 
@@ -167,7 +169,7 @@ def _clusters_to_name(model: VotingClassifierBase) -> NDArray[np.intp]:
 def _branch_codes(
     model: VotingClassifierBase, named: NDArray[np.intp], branch: Ids, below: Bools
 ) -> Ids:
-    """The class of the only named cluster that reaches into each branch, or -1."""
+    """The class of the only named cluster in each branch, if it is large there; else -1."""
     clusters, codes = model._clusters, np.full(len(below), -1, dtype=np.int32)
     weights = model._sample.index.weights
     sizes = below @ np.bincount(branch, weights, len(below))
@@ -176,7 +178,7 @@ def _branch_codes(
         member = clusters.of_point == cluster
         share = below @ np.bincount(branch[member], weights[member], len(below)) / sizes
         alone = peaks.sum(axis=1) == peaks[:, column]
-        codes[alone & (peaks[:, column] | (share > 0.5))] = clusters.codes[cluster]
+        codes[alone & (share > _CORE_SHARE)] = clusters.codes[cluster]
     return codes
 
 
