@@ -48,4 +48,4 @@ def gallery():
 
 if __name__ == "__main__":
     for draw in (example, gallery):
-        draw().savefig(FIGURES / f"{draw.__name__}.png", dpi=80)
+        draw().savefig(FIGURES / f"{draw.__name__}.png", dpi=80, bbox_inches="tight")

@@ -1,5 +1,7 @@
 """Whether `error_bound` in `clusters_`, and `estimate_accuracy`'s interval, keep their levels."""
 
+from itertools import product
+
 import numpy as np
 from sklearn.base import clone
 
@@ -10,9 +12,11 @@ LEVELS = np.array([0.01, 0.05, 0.1, 0.2, 0.5])
 # Votes err most where the classes are all but tied.
 CLOSE_CALL = lv.datasets.blobs(noise=0.49)
 CLEAR_CALL = lv.datasets.blobs(noise=0.1)
+CLUTTERED = {"shapes": lv.datasets.shapes(clutter=0.3), "rings": lv.datasets.rings(3, clutter=0.5)}
 MODELS = {
     "fixed level": lv.LevelSetClassifier(log_level=CLOSE_CALL.log_level, pooled=False),
     "chosen level": lv.LevelSetClassifier(),
+    "cluster tree": lv.ClusterTreeClassifier(outside="reject"),
 }
 
 
@@ -42,7 +46,7 @@ def simulate(model, population, n_sets, n_rows=1500, n_labels=100):
 def estimate_against_truth(population, suggested, seed, n_labels=30):
     """A model's estimate of its accuracy, its true accuracy, and whether the interval holds it."""
     X, answers, _ = population.sample(1000, random_state=seed)
-    model, y = lv.LevelSetClassifier(outside="spread").fit(X), np.full(len(X), -1)
+    model, y = lv.ClusterTreeClassifier().fit(X), np.full(len(X), -1)
     for start in range(0, n_labels, 10):
         rows = model.suggest(10) if suggested else np.arange(start, start + 10)
         y[rows] = answers[rows]
@@ -68,9 +72,9 @@ def run():
     power.set(title="10% noise", xlabel="level t", ylabel="clusters within t, of 4", ylim=(0, 4.2))
     errors.legend(frameon=False)
 
-    rows, population = [], lv.datasets.shapes(clutter=0.3)
-    for name, suggested in [("random", False), ("suggested", True)]:
-        runs = [estimate_against_truth(population, suggested, seed) for seed in range(100)]
-        rows.append([name, *map(report.mean, np.transpose(runs))])
-    report.print_table(["Labels", "Estimate", "True accuracy", "95% interval holds it"], rows)
+    rows = []
+    for (name, population), how in product(CLUTTERED.items(), ["random", "suggested"]):
+        runs = [estimate_against_truth(population, how == "suggested", seed) for seed in range(100)]
+        rows.append([name, how, *map(report.mean, np.transpose(runs))])
+    report.print_table(["Data", "Labels", "Estimate", "True accuracy", "Interval holds it"], rows)
     return figure

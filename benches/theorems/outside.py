@@ -7,9 +7,9 @@ import levelvote as lv
 from benches.theorems import report
 
 POPULATION = lv.datasets.blobs(noise=0.1, clutter=0.5)
-LABELS = np.array([25, 50, 100, 200, 400, 800])
+LABELS = np.array([50, 100, 200, 400, 800, 1600])
 UNLABELED = np.array([2000, 8000, 32_000])
-WAVES, FREQUENCY = 64, 10
+WAVES, FREQUENCY = 64, 5
 
 
 def random_regression(rng):
@@ -24,39 +24,31 @@ def random_regression(rng):
 
 
 def simulate(seed):
-    """The excess risk outside and inside; shape (unlabeled counts, label counts, 2)."""
+    """The excess risk outside the clusters; shape (unlabeled counts, label counts)."""
     rng = np.random.default_rng(seed)
     regression = random_regression(rng)
     labeled, unlabeled, test = (
         POPULATION.sample(count, random_state=rng).X for count in (LABELS[-1], UNLABELED[-1], 4000)
     )
     y = (rng.random(len(labeled)) < regression(labeled)).astype(int)
-    truth, inside = regression(test), POPULATION.clusters(test) >= 0
+    truth, outside = regression(test), POPULATION.clusters(test) < 0
     model = lv.LevelSetClassifier(log_level=POPULATION.log_level, outside="spread")
-    risks = np.empty((len(UNLABELED), len(LABELS), 2))
+    risks = np.empty((len(UNLABELED), len(LABELS)))
     for row, m in enumerate(UNLABELED):
         for column, n in enumerate(LABELS):
             model.fit(np.r_[labeled[:n], unlabeled[:m]], np.r_[y[:n], np.full(m, -1)])
-            answers = model.predict(test)
-            risks[row, column] = [
-                lv.metrics.cluster_excess_risk(answers, truth, part) for part in (~inside, inside)
-            ]
+            risks[row, column] = lv.metrics.cluster_excess_risk(model.predict(test), truth, outside)
     return risks
 
 
 def run():
-    figure, axes = report.panels(2)
+    figure, (ax,) = report.panels(1)
     runs = np.array([simulate(seed) for seed in range(10)])
     rows = []
-    for row, m in enumerate(UNLABELED):
-        for part, ax in enumerate(axes):
-            report.draw_means(ax, LABELS, runs[:, row, :, part], label=f"m = {m:,}")
-        outside = runs[:, row, :, 0]
-        rows.append([f"{m:,}", report.mean(outside[:, -1]), report.slope(np.log(LABELS), outside)])
-    for ax, title in zip(axes, ["outside the clusters", "inside"], strict=True):
-        ax.set(title=title, xlabel="labels n", xscale="log", yscale="log")
-    axes[1].sharey(axes[0])
-    axes[0].set_ylabel("excess risk")
-    axes[0].legend(frameon=False)
-    report.print_table(["m", f"Risk outside at n = {LABELS[-1]}", "Its slope in log n"], rows)
+    for m, risks in zip(UNLABELED, runs.swapaxes(0, 1), strict=True):
+        report.draw_means(ax, LABELS, risks, label=f"m = {m:,}")
+        rows.append([f"{m:,}", report.mean(risks[:, -1]), report.slope(np.log(LABELS), risks)])
+    ax.set(xlabel="labels n", ylabel="excess risk outside the clusters", xscale="log", yscale="log")
+    ax.legend(frameon=False)
+    report.print_table(["m", f"Risk outside at n = {LABELS[-1]:,}", "Its slope in log n"], rows)
     return figure

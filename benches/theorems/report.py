@@ -8,7 +8,7 @@ from scipy.stats import binomtest, sem
 def panels(count):
     """A figure with a row of axes."""
     figure = Figure(figsize=(3.7 * count, 3.6), layout="constrained")
-    axes = figure.subplots(1, count)
+    axes = figure.subplots(1, count, squeeze=False)[0]
     for ax in axes:
         ax.spines[["top", "right"]].set_visible(False)
     return figure, axes
@@ -29,7 +29,9 @@ def draw_chances(ax, x, runs, **style):
 
 def mean(runs):
     """A mean and its standard error, as text."""
-    return f"{np.mean(runs):.3g} ± {sem(runs):.1g}"
+    error = sem(runs)
+    decimals = int(np.ceil(-np.log10(error / 2))) if error else 0
+    return f"{np.mean(runs):.{decimals}f} ± {error:.{decimals}f}"
 
 
 def slope(x, runs):
