@@ -27,17 +27,16 @@ def answer_columns(
 ) -> pa.RecordBatch:
     """A row of answers for each row, from the explanation of the `usable` ones, if any are."""
     classes = pa.array(model.classes_.tolist())
-    kinds = (classes.type, pa.float64(), pa.int32(), pa.string())
-    columns = [pa.array([], kind) for kind in kinds]
-    if why is not None:
-        codes = pc.index_in(pa.array(why.label, from_pandas=True), classes)  # null for a reject
-        columns = [classes.take(codes), why.confidence.round(4), why.cluster, why.reason]
+    label, confidence, cluster, reason = why or (model.classes_[:0], [], [], [])
+    codes = pc.index_in(pa.array(label, from_pandas=True), classes)
+    columns = [
+        classes.take(codes),  # null for a reject
+        pa.array(np.round(confidence, 4), pa.float64()),
+        pa.array(cluster, pa.int32()),
+        pa.array(reason, pa.string()),
+    ]
     positions = pa.array(np.cumsum(usable) - 1, mask=~usable)
-    *answers, reasons = (
-        pa.record_batch(columns, pa.schema(zip(ANSWERS, kinds, strict=True)))
-        .take(positions)
-        .columns
-    )
+    *answers, reasons = (column.take(positions) for column in columns)
     return pa.record_batch([*answers, reasons.fill_null(BAD_ROW)], list(ANSWERS))
 
 

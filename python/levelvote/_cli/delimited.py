@@ -8,9 +8,11 @@ import re
 import shutil
 import uuid
 import zlib
+from collections import deque
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import duckdb
@@ -23,11 +25,24 @@ from levelvote._cli.table import Table, batch_rows
 from levelvote._cli.terminal import counted
 from levelvote._typing import Bools
 
-# Short lines are padded with nulls. An empty cell is "", as no bare cell can equal `nullstr`.
-_OPTIONS = """header = false, quote = '"', escape = '"', comment = '', null_padding = true,
-    parallel = false, hive_partitioning = false, nullstr = chr(10), allow_quoted_nulls = false,
-    buffer_size = 4200000"""
+_OPTIONS: dict[str, object] = {
+    "header": False,
+    "all_varchar": True,
+    "quote": '"',
+    "escape": '"',
+    "comment": "",
+    "hive_partitioning": False,
+    "parallel": False,
+    "strict_mode": False,  # for mixed line ends; we check quotes and lengths, to name the line
+    "buffer_size": 2**22,
+    # Only the cells that a short line lacks are null: no cell without quotes is a line break.
+    "null_padding": True,
+    "nullstr": "\n",
+    "allow_quoted_nulls": False,
+}
 _LINES_TO_HEADER = 50
+_MAX_CELL = 2**21
+_SPARE = 2  # columns to catch the cells of a line that is too long
 
 
 def connect() -> duckdb.DuckDBPyConnection:
@@ -54,7 +69,8 @@ class DelimitedTable(Table):
         self.path = path
         self._text, encoding = _as_utf8(path, dialect.encoding, scratch)
         self._skipped_lines = max((dialect.header_line or 0) - 1, 0)
-        self._separator, self._width = self._sniff(dialect.separator)
+        self._separator, self._width = self._sniff(dialect)
+        self._check_quotes()
         with closing(self._records(_LINES_TO_HEADER)) as records:
             top = next(records, None)
         if top is None:
@@ -77,79 +93,104 @@ class DelimitedTable(Table):
         start, above, width = 0, self._above, len(self.names)
         for records in self._records(batch_rows(self._width)):
             batch, above = records.slice(above), 0
-            if len(surplus := np.flatnonzero(_filled(batch.select(range(width, self._width))))):
-                raise self._too_long(self.places([start + surplus[0]])[0])
+            surplus = _filled(batch.select(range(width, batch.num_columns)))
+            if surplus.any():
+                raise ValueError(
+                    f"{self.where(start + int(surplus.argmax()))} has more cells than the header. "
+                    f"Name every column, and quote the cells that hold {self._separator!r}."
+                    f"{self.advice}"
+                )
             start += len(batch)
             yield batch.select(range(width)).rename_columns(self.names)
 
     def places(self, rows: Sequence[int]) -> list[int]:
-        # DuckDB counts neither blank lines nor line breaks within cells.
-        lines = dict.fromkeys((int(row) + self._above for row in rows), 0)
-        last, record, line = max(lines, default=-1), 0, 1
-        csv.field_size_limit(2**30)
-        with self._text.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-            reader = csv.reader(file, delimiter=self._separator)
-            for cells in reader:
-                if record > last:
-                    break
-                if line > self._skipped_lines and "".join(cells).strip():
-                    if record in lines:
-                        lines[record] = line
-                    record += 1
-                line = reader.line_num + 1
-        return [lines[row + self._above] for row in rows]
+        records = [int(row) + self._above for row in rows]
+        lines = dict.fromkeys(records, 0)
+        starts = islice(self._first_lines(), max(records, default=-1) + 1)
+        lines |= {record: line for record, line in enumerate(starts) if record in lines}
+        return [lines[record] for record in records]
 
-    def _sniff(self, separator: str | None) -> tuple[str, int]:
-        query = f"""SELECT Delimiter, len(Columns) FROM sniff_csv($path, {_OPTIONS}, skip = $skip,
-            all_varchar = true, sample_size = 2048 {", delim = $separator" * bool(separator)})"""
-        with self._database() as database:
-            given = {"separator": separator} if separator else {}
-            found = database.execute(query, self._source() | given).fetchall()
-        return found[0][0], found[0][1]
+    def _first_lines(self) -> Iterator[int]:
+        """Where each of `_records` starts. DuckDB counts no blank lines or breaks within cells."""
+        csv.field_size_limit(_MAX_CELL)
+        line = first = self._skipped_lines + 1
+        with self._text.open(encoding="utf-8-sig", newline="") as file:
+            text = islice(file, self._skipped_lines, None)
+            reader = csv.reader(text, delimiter=self._separator, skipinitialspace=True, strict=True)
+            try:
+                for cells in reader:
+                    if "".join(cells).strip():
+                        yield line
+                    line = first + reader.line_num
+            except UnicodeError as error:
+                raise _wrong_encoding(str(self.path), "utf-8") from error
+            except csv.Error as error:
+                raise ValueError(
+                    f'{self.path}, line {line}: a cell opens with " and does not end with it. '
+                    'Close it, and write "" for each quote inside.'
+                ) from error
+
+    def _check_quotes(self) -> None:
+        """DuckDB would silently drop all rows after a quote that is never closed."""
+        with self._text.open("rb") as file:
+            quoted = any(b'"' in block for block in iter(lambda: file.read(2**20), b""))
+        if quoted:
+            deque(self._first_lines(), maxlen=0)
+
+    def _sniff(self, dialect: Dialect) -> tuple[str, int]:
+        """The separator, and the most cells in a line."""
+        attempts: list[dict[str, object]] = [{"strict_mode": True}, {}]  # lax rules guess worse
+        if dialect.separator:
+            attempts = [{"delim": dialect.separator}]
+        elif dialect.decimal_comma:
+            attempts.insert(0, {"delim": ";"})
+        for options in attempts:
+            # What makes the sniffer fail, the reader will report with its line.
+            with (
+                suppress(ValueError),
+                self._call("sniff_csv", sample_size=2048, **options) as found,
+            ):
+                separator, width = found.select("Delimiter, len(Columns)").fetchall()[0]
+                if width > 1:
+                    return separator, width
+        return dialect.separator or ",", 1
 
     def _records(self, size: int) -> Generator[pa.RecordBatch, None, None]:
         """The lines that hold any value."""
-        query = f"""FROM read_csv($path, {_OPTIONS}, skip = $skip, auto_detect = false,
-            delim = $separator, columns = $columns)"""
-        columns = {f"c{position}": "VARCHAR" for position in range(self._width)}
-        with self._database() as database:
-            layout = {"separator": self._separator, "columns": columns}
-            database.execute(query, self._source() | layout)
-            for batch in database.to_arrow_reader(size):
+        columns = {f"c{position}": "VARCHAR" for position in range(self._width + _SPARE)}
+        with self._call(
+            "read_csv", auto_detect=False, delim=self._separator, columns=columns
+        ) as text:
+            for batch in text.to_arrow_reader(size):
                 filled = _filled(batch)
                 if filled.any():
                     yield batch if filled.all() else batch.filter(filled)
 
-    def _source(self) -> dict[str, object]:
-        # An absolute, escaped path is neither a URL nor a pattern.
-        return {"path": glob.escape(str(self._text.absolute())), "skip": self._skipped_lines}
-
     @contextmanager
-    def _database(self) -> Iterator[duckdb.DuckDBPyConnection]:
+    def _call(self, function: str, **options: object) -> Iterator[duckdb.DuckDBPyRelation]:
+        """One of DuckDB's readers on the file."""
+        options = _OPTIONS | options
+        if self._skipped_lines:  # even a skip of 0 would keep the sniffer from looking past a title
+            options["skip"] = self._skipped_lines
+        path = glob.escape(str(self._text.absolute()))  # so it is neither a URL nor a pattern
         try:
             with connect() as database:
-                yield database
+                # Variables, because a query with parameters is held in memory whole.
+                for name, value in (options | {"path": path}).items():
+                    database.execute(f'SET VARIABLE "{name}" = ?', [value])
+                arguments = ", ".join(f"\"{name}\" = getvariable('{name}')" for name in options)
+                yield database.sql(f"FROM {function}(getvariable('path'), {arguments})")
         except (duckdb.Error, OSError) as error:  # Arrow's stream turns the one into the other
             raise self._unreadable(str(error)) from error
 
     def _unreadable(self, report: str) -> ValueError:
         """DuckDB's report without its advice, which is about options of its own."""
         line = re.search(r"on Line: (\d+)", report)
-        if line and "Expected Number of Columns" in report:
-            return self._too_long(int(line[1]))
         where = f"{self.path}, line {line[1]}" if line else str(self.path)
         if "Invalid unicode" in report:
             return _wrong_encoding(where, "utf-8")
-        if "unterminated quote" in report:
-            return ValueError(f'{where}: a cell opens with " and does not end with it. Close it.')
         cause = report.partition("\n")[0]
         return ValueError(f"{where} cannot be read as a table ({cause}).{self.advice}")
-
-    def _too_long(self, line: int) -> ValueError:
-        return ValueError(
-            f"{self.path}, line {line} has more cells than the header. Name every column, and "
-            f"quote the cells that hold {self._separator!r}.{self.advice}"
-        )
 
 
 def _filled(batch: pa.RecordBatch) -> Bools:

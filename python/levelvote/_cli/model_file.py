@@ -22,7 +22,7 @@ def attach_reading(model: VotingClassifierBase, features: Features) -> None:
     table = features.table
     if not table.is_anonymous:
         model.feature_names_in_ = np.array(features.names, dtype=object)
-    vars(model)["_reading"] = {
+    model._reading = {
         "encoding": table.dialect.encoding.removesuffix("-sig"),
         "decimal_comma": table.dialect.decimal_comma,
         "skip_bad_rows": features.skip_bad_rows,

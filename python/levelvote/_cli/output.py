@@ -43,7 +43,7 @@ def write_table(
         for batch in chain([titles], batches):
             columns = [_as_text(column, dialect) for column in batch.columns]
             if not verbatim:
-                columns, counts = zip(*map(_guarded, columns), strict=True)  # type: ignore[assignment]
+                columns, counts = zip(*map(_guarded, columns), strict=True)
                 n_guarded += sum(counts)
             part = Path(scratch, "part.csv")
             try:

@@ -1,0 +1,8 @@
+"""Fixtures that several test files share."""
+
+import pytest
+
+
+@pytest.fixture
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
