@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from sklearn.exceptions import NotFittedError
-
 from estimators import blobs, both, few_labels
+from sklearn.exceptions import NotFittedError
 
 X, TRUTH = blobs()
 Y = few_labels(TRUTH)

@@ -9,10 +9,9 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from estimators import assert_same_answers, blobs, both, few_labels
 from scipy.sparse import csr_array
 from sklearn.base import clone
-
-from estimators import assert_same_answers, blobs, both, few_labels
 
 X, TRUTH = blobs()
 Y = few_labels(TRUTH)
@@ -130,6 +129,12 @@ def test_bad_weights_and_sparse_rows_are_refused(kind):
         kind().fit(csr_array(X), Y)
     with pytest.raises(ValueError, match="NaN in row 0"):
         kind().fit(np.ma.masked_equal(X, X[0, 0]), Y)
+
+
+@both
+def test_too_many_rows_are_refused_before_they_are_read(kind):
+    with pytest.raises(ValueError, match="too many rows"):
+        kind().fit(np.broadcast_to(0.0, (2**31, 2)))
 
 
 def mapped(rows, folder):

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
+from estimators import KINDS, assert_same_answers, touching
 from scipy.stats import ortho_group
 from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
 
-from estimators import KINDS, assert_same_answers, touching
 from levelvote import LevelSetClassifier
 
 MODELS = [

@@ -2,16 +2,16 @@ import math
 
 import numpy as np
 import pytest
+import three_steps
+from estimators import assert_same_answers, blobs, few_labels, touching
+from point_clouds import distances, same_partition
 from sklearn.base import BaseEstimator
 from sklearn.cluster import DBSCAN
 from sklearn.datasets import make_moons
 from sklearn.mixture import GaussianMixture
 from sklearn.neighbors import KernelDensity, KNeighborsClassifier
 
-import three_steps
-from estimators import assert_same_answers, blobs, few_labels, touching
 from levelvote import LevelSetClassifier
-from point_clouds import distances, same_partition
 
 
 def assert_same_clusters(found, expected):

@@ -2,9 +2,8 @@
 
 import numpy as np
 import pytest
-from scipy.stats import binomtest
-
 from estimators import blobs, both, few_labels
+from scipy.stats import binomtest
 
 X, TRUTH = blobs()
 Y = few_labels(TRUTH, 6)

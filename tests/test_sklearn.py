@@ -1,7 +1,6 @@
+from estimators import KINDS, both
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.utils.estimator_checks import check_classifiers_classes, parametrize_with_checks
-
-from estimators import KINDS, both
 
 
 def expected_failures(estimator):

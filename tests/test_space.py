@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
+from estimators import assert_same_answers, blobs, both, few_labels
+from point_clouds import distances
 from sklearn.datasets import load_digits, load_wine
 from sklearn.decomposition import PCA
 from sklearn.metrics.pairwise import cosine_distances, haversine_distances
 
-from estimators import assert_same_answers, blobs, both, few_labels
 from levelvote._space import Space
-from point_clouds import distances
 
 RNG = np.random.default_rng(0)
 GLOBE = RNG.uniform([-90, -180], [90, 360], (30, 2))

@@ -6,6 +6,7 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
+from estimators import KINDS, assert_same_answers, both, touching
 from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.mixture import GaussianMixture
@@ -13,7 +14,6 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 import levelvote as lv
-from estimators import KINDS, assert_same_answers, both, touching
 
 X, Y, RNG = touching(0)
 QUERIES = np.r_[X, X + RNG.normal(size=X.shape)]

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from scipy.stats import binomtest
-
 import three_steps
 from estimators import blobs
+from scipy.stats import binomtest
+
 from levelvote import LevelSetClassifier, majority_vote
 
 

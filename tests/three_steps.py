@@ -7,9 +7,8 @@ adaptive schedule's bound on a cluster's rows follows from its bound on the meas
 import math
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
-
 from point_clouds import distances
+from scipy.sparse.csgraph import connected_components
 
 TIE = 1e-9
 

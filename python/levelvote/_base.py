@@ -183,7 +183,8 @@ class VotingClassifierBase(ClassifierMixin, Voter):  # type: ignore[misc]
         """The share of the rows that `predict` gives to each class, with an interval.
 
         The interval allows for the sampling of the rows, and for all the errors that the model
-        expects of itself falling one way. It cannot allow for a shift between `X` and the fit.
+        expects of itself falling one way. That part is an estimate, not a guarantee, and cannot
+        allow for a shift between `X` and the fit.
 
         Parameters
         ----------

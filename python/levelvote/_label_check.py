@@ -5,7 +5,7 @@ import numpy as np
 from levelvote._typing import Bools, Floats, Ids
 from levelvote._vote import Ballots
 
-_MIN_SUSPICION = 0.75
+_MIN_SUSPICION = 0.55  # a label that lies between two classes is no mistake
 
 
 def doubt(labels: Ballots, left_out: Floats, voted: Ids) -> tuple[Ids, Floats, Bools, Bools]:

@@ -15,6 +15,7 @@ from levelvote._typing import Bools, Floats, Ids
 from levelvote._vote import Ballots
 
 _NEAREST_LABELS = 8
+_BACKGROUND_ODDS = 3  # a background is diffuse, so as many labels cover less of it than of a class
 
 
 class Opinion(NamedTuple):
@@ -24,9 +25,11 @@ class Opinion(NamedTuple):
     support: Floats
 
     def with_background(self, code: int, unvoted: Bools) -> "Opinion":
-        """Give class `code` the `unvoted` places that are more likely of no class than of any."""
+        """Favour class `code` at the `unvoted` places, and give it those that lack support."""
         kept = np.where(unvoted, np.minimum(2 * self.support, 1), 1)
-        proba = self.proba * kept[:, None]
+        proba = self.proba.copy()
+        proba[unvoted, code] *= _BACKGROUND_ODDS
+        proba *= (kept / proba.sum(axis=1))[:, None]
         proba[:, code] += 1 - kept
         return Opinion(proba, self.support)
 

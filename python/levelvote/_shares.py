@@ -41,7 +41,9 @@ class ShareCounter:
         """Count the rows at these places, which were answered with `codes`."""
         answered = np.zeros((len(codes), self._counts.shape[2]))
         answered[np.arange(len(codes)), codes] = 1
-        proba = np.column_stack([opinion.proba, answered[:, -1]])
+        # The log odds were calibrated on those few labels too, so only half of them is trusted.
+        roots = np.sqrt(opinion.proba)
+        proba = np.column_stack([roots / roots.sum(axis=1, keepdims=True), answered[:, -1]])
         least = answered * proba
         least[:, :-1] *= opinion.support[:, None]
         weights = self._weights[:, places]
