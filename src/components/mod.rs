@@ -3,11 +3,13 @@
 mod link;
 mod union_find;
 
+use rayon::prelude::*;
+
 pub(crate) use union_find::UnionFind;
 
 use crate::error::require;
 use crate::points::squared_radius;
-use crate::runtime::slots::Slots;
+use crate::runtime::{GRAIN, slots::Slots};
 use crate::{Index, NONE, Queries, Result};
 
 impl Index {
@@ -18,7 +20,7 @@ impl Index {
     pub fn dbscan(&self, eps: f64, min_weight: f64) -> Result<Vec<u32>> {
         require(min_weight > 0.0, "min_samples", "positive", min_weight)?;
         let is_core = self.holds(Queries::All, eps, min_weight)?;
-        let kept = self.weights().iter().zip(&is_core);
+        let kept = self.weights().par_iter().zip(&is_core).with_min_len(4 * GRAIN);
         let cores =
             self.weighted(kept.map(|(&weight, &core)| if core { weight } else { 0.0 }).collect())?;
         let mut labels = cores.components(eps)?;

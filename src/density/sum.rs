@@ -1,13 +1,14 @@
 //! Sums of a kernel over the points near each query.
 
 use fearless_simd::prelude::*;
+use rayon::prelude::*;
 
 use super::{Kernel, Moments};
 use crate::error::require;
 use crate::index::{Packet, Search, Stack, Visitor};
 use crate::points::squared_radius;
 use crate::runtime::simd::{Lanes, bits};
-use crate::runtime::slots::Slots;
+use crate::runtime::{GRAIN, slots::Slots};
 use crate::{Index, MAX_COORDINATE, Queries, Result};
 
 /// The fewest points for which it pays to check whether a node can be added whole.
@@ -51,7 +52,7 @@ impl Index {
         require(!weight.is_nan(), "the weight", "a number", weight)?;
         let sums =
             Sum { enough: weight, ..Sum::ball(radius)? }.each(self, queries, |sum, _| sum)?;
-        Ok(sums.iter().map(|&sum| sum >= weight).collect())
+        Ok(sums.par_iter().with_min_len(4 * GRAIN).map(|&sum| sum >= weight).collect())
     }
 }
 

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
+use crate::runtime::GRAIN;
 use crate::runtime::simd::known;
 
 /// Nodes are in depth-first order, so a left child follows its parent.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, bytemuck::Zeroable)]
 pub struct Node {
     pub start: u32,
     pub end: u32,
@@ -20,6 +21,8 @@ pub struct BoxTree {
     pub nodes: Vec<Node>,
     /// For each node, its lowest corner and then its highest.
     pub corners: Vec<f64>,
+    /// Where each run of up to eight points within one leaf starts, and then the number of points.
+    pub packets: Vec<u32>,
 }
 
 impl BoxTree {
@@ -58,18 +61,38 @@ impl BoxTree {
     }
 
     /// A value for each node: `of_leaf` over a leaf's points, and `merge` of the children above.
-    pub fn summarize<T: Copy + Default>(
+    pub fn summarize<T: Copy + Default + Send>(
         &self,
-        of_leaf: impl Fn(Range<usize>) -> T,
-        merge: impl Fn(T, T) -> T,
+        of_leaf: impl Fn(Range<usize>) -> T + Sync,
+        merge: impl Fn(T, T) -> T + Sync,
     ) -> Vec<T> {
         let mut values = vec![T::default(); self.nodes.len()];
-        for node in (0..values.len()).rev() {
-            values[node] = match self.children(node) {
-                Some([left, right]) => merge(values[left], values[right]),
-                None => of_leaf(self.span(node)),
+        self.fill(0, &mut values, &of_leaf, &merge);
+        values
+    }
+
+    /// Fills the values of the subtree at `root`.
+    fn fill<T: Copy + Send>(
+        &self,
+        root: usize,
+        values: &mut [T],
+        of_leaf: &(impl Fn(Range<usize>) -> T + Sync),
+        merge: &(impl Fn(T, T) -> T + Sync),
+    ) {
+        let mut unfilled = values.len();
+        if let Some([left, right]) = self.children(root).filter(|_| unfilled > GRAIN) {
+            let (of_left, of_right) = values[1..].split_at_mut(right - left);
+            rayon::join(
+                || self.fill(left, of_left, of_leaf, merge),
+                || self.fill(right, of_right, of_leaf, merge),
+            );
+            unfilled = 1;
+        }
+        for at in (0..unfilled).rev() {
+            values[at] = match self.children(root + at) {
+                Some([left, right]) => merge(values[left - root], values[right - root]),
+                None => of_leaf(self.span(root + at)),
             };
         }
-        values
     }
 }

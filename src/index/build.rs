@@ -10,6 +10,7 @@ use fearless_simd::prelude::*;
 use rayon::prelude::*;
 
 use super::boxes::{BoxTree, Node};
+use crate::runtime::gather::concat;
 use crate::runtime::simd::{LANES, Lanes, bits, known, specialize};
 use crate::runtime::{GRAIN, interrupt, slots::zeroed};
 use crate::{Error, MAX_COORDINATE, Result, Rows};
@@ -35,15 +36,20 @@ impl BoxTree {
         points.for_each(|(point, &row): (&mut [f64], _)| {
             (0..dim).for_each(|column| point[column] = rows.get(row as usize, column));
         });
-        let pieces =
-            grow_in_parallel(Block { coordinates: &mut coordinates, ids, dim, start: 0 }, 0)?;
-        let nodes = pieces.iter().map(|piece| &piece.nodes[..]).collect::<Vec<_>>().concat();
-        let corners = pieces.iter().map(|piece| &piece.corners[..]).collect::<Vec<_>>().concat();
+        let serial = ids.len().div_ceil(rayon::current_num_threads()).max(PARALLEL);
+        let pieces = grow_in_parallel(
+            Block { coordinates: &mut coordinates, ids, dim, start: 0, serial },
+            0,
+        )?;
+        let nodes = concat(&pieces.iter().map(|piece| &piece.nodes[..]).collect::<Vec<_>>());
+        let corners = concat(&pieces.iter().map(|piece| &piece.corners[..]).collect::<Vec<_>>());
+        let packets = pieces.iter().map(|piece| &piece.packets[..]);
+        let packets = concat(&packets.chain([&[nodes[0].end][..]]).collect::<Vec<_>>());
         let (_, extent) = widest(&corners[..2 * dim]);
         if extent > 0.0 && extent < 1e20 / MAX_COORDINATE {
             return Err(Error::TooSmall(extent));
         }
-        Ok(Self { dim, coordinates, nodes, corners })
+        Ok(Self { dim, coordinates, nodes, corners, packets })
     }
 }
 
@@ -52,6 +58,7 @@ impl BoxTree {
 struct Piece {
     nodes: Vec<Node>,
     corners: Vec<f64>,
+    packets: Vec<u32>,
     scratch: Vec<f64>,
 }
 
@@ -60,6 +67,7 @@ fn grow_in_parallel(block: Block, depth: usize) -> Result<Vec<Piece>> {
     let mut piece = Piece::default();
     if block.coordinates.len() <= PARALLEL || block.ids.len() <= SMALL {
         piece.grow(block, depth);
+        piece.scratch = Vec::new();
         return Ok(vec![piece]);
     }
     let (left, right) = piece.split(block, depth);
@@ -73,8 +81,11 @@ fn grow_in_parallel(block: Block, depth: usize) -> Result<Vec<Piece>> {
 impl Piece {
     fn grow(&mut self, block: Block, depth: usize) {
         let (node, len, dim) = (self.nodes.len(), block.ids.len(), block.dim);
+        let start = block.start;
         let (left, right) = self.split(block, depth);
-        if len > 2 * LANES {
+        if len <= 2 * LANES {
+            self.packets.extend((start..start + len as u32).step_by(LANES));
+        } else {
             self.grow(left, depth + 1);
             self.nodes[node].skip = (self.nodes.len() - node) as u32;
             self.grow(right, depth + 1);
@@ -103,12 +114,12 @@ impl Piece {
             (len / 2).next_multiple_of(LANES).min(len)
         } else if depth < MAX_MIDPOINT_DEPTH {
             let middle = (corners[axis] + extent / 2.0).max(corners[axis].next_up());
-            specialize!(dim, |_, D| block.partition::<D>(|point| point[axis] < middle))
+            block.partition_in_parallel(&|point| point[axis] < middle)
         } else {
             let mut points: Vec<_> = block.coordinates.chunks(dim).collect();
             let median =
                 points.select_nth_unstable_by(len / 2, |a, b| along(axis, a, b)).1.to_vec();
-            block.partition::<0>(|point| along(axis, point, &median).is_lt())
+            block.partition_in_parallel(&|point| along(axis, point, &median).is_lt())
         };
         block.split_at(n_left)
     }
@@ -161,20 +172,40 @@ struct Block<'a> {
     ids: &'a mut [u32],
     dim: usize,
     start: u32,
+    /// The most points that one thread partitions alone.
+    serial: usize,
 }
 
 impl Block<'_> {
     fn split_at(self, at: usize) -> (Self, Self) {
-        let Self { dim, start, .. } = self;
+        let Self { dim, start, serial, .. } = self;
         let (left, right) = self.coordinates.split_at_mut(at * dim);
         let (left_ids, right_ids) = self.ids.split_at_mut(at);
         (
-            Self { coordinates: left, ids: left_ids, dim, start },
-            Self { coordinates: right, ids: right_ids, dim, start: start + at as u32 },
+            Self { coordinates: left, ids: left_ids, dim, start, serial },
+            Self { coordinates: right, ids: right_ids, dim, start: start + at as u32, serial },
         )
     }
 
     /// Moves the points that are `is_left` to the front, and counts them.
+    fn partition_in_parallel(&mut self, is_left: &(impl Fn(&[f64]) -> bool + Sync)) -> usize {
+        let (half, dim) = (self.ids.len() / 2, self.dim);
+        // Halving costs extra swaps, so it stops once each thread has a share of all the points.
+        if self.ids.len() <= self.serial {
+            return specialize!(dim, |_, D| self.partition::<D>(is_left));
+        }
+        let whole = Block { coordinates: self.coordinates, ids: self.ids, ..*self };
+        let (mut a, mut b) = whole.split_at(half);
+        let (in_a, in_b) =
+            rayon::join(|| a.partition_in_parallel(is_left), || b.partition_in_parallel(is_left));
+        let misplaced = in_b.min(half - in_a);
+        a.ids[in_a..][..misplaced].swap_with_slice(&mut b.ids[in_b - misplaced..in_b]);
+        let from_a = a.coordinates[in_a * dim..][..misplaced * dim].par_chunks_mut(PARALLEL);
+        let from_b = b.coordinates[(in_b - misplaced) * dim..in_b * dim].par_chunks_mut(PARALLEL);
+        from_a.zip(from_b).for_each(|(a, b)| a.swap_with_slice(b));
+        in_a + in_b
+    }
+
     #[inline(always)]
     fn partition<const D: usize>(&mut self, is_left: impl Fn(&[f64]) -> bool) -> usize {
         let dim = known::<D>(self.dim);

@@ -25,6 +25,7 @@ use crate::density::Moments;
 use crate::error::require;
 use crate::points::check_weights;
 use crate::runtime::GRAIN;
+use crate::runtime::gather::positions_where;
 use crate::runtime::slots::{Slots, zeroed};
 use crate::{Error, Result, Rows};
 
@@ -48,9 +49,7 @@ impl Index {
         rows.check_indexable()?;
         weights.map_or(Ok(()), |weights| check_weights(weights, rows.len()))?;
         let mut point_of_row = rows.representatives()?;
-        let mut distinct = Vec::with_capacity(rows.len());
-        distinct
-            .extend((0..).zip(&point_of_row).filter(|(row, of)| row == *of).map(|(row, _)| row));
+        let mut distinct = positions_where(rows.len(), |row| point_of_row[row] == row as u32);
         let tree = BoxTree::build(rows, &mut distinct)?;
 
         let position = Slots::zeroed(rows.len())?;
@@ -61,7 +60,7 @@ impl Index {
 
         let mut summed = zeroed(distinct.len())?;
         if weights.is_none() && distinct.len() == rows.len() {
-            summed.fill(1.0);
+            summed.par_chunks_mut(16 * GRAIN).for_each(|chunk| chunk.fill(1.0));
         } else {
             for (row, &point) in point_of_row.iter().enumerate() {
                 summed[point as usize] += weights.map_or(1.0, |weights| weights[row]);
@@ -91,7 +90,8 @@ impl Index {
         let node_weights = tree.summarize(|points| weights[points].iter().sum(), |a, b| a + b);
         let total: f64 = node_weights[0];
         require(total.is_finite(), "the sum of the weights", "finite", total)?;
-        let n_present = weights.iter().filter(|&&weight| weight > 0.0).count();
+        let present = |chunk: &[f64]| chunk.iter().filter(|&&weight| weight > 0.0).count();
+        let n_present = weights.par_chunks(16 * GRAIN).map(present).sum();
         Ok(Self { tree, backends, weights, node_weights, n_present, moments: OnceLock::new() })
     }
 
@@ -129,16 +129,6 @@ impl Index {
     }
 
     pub(crate) fn points_where(&self, keep: impl Fn(usize) -> bool + Sync) -> Vec<u32> {
-        let len = self.n_points();
-        let chunks = (0..len).into_par_iter().step_by(GRAIN).with_min_len(4).map(|start| {
-            // Every point is written and only the kept ones are counted, so nothing branches.
-            let (mut kept, mut count) = ([0; GRAIN], 0);
-            for point in start..len.min(start + GRAIN) {
-                kept[count % GRAIN] = point as u32;
-                count += usize::from(keep(point));
-            }
-            kept[..count].to_vec()
-        });
-        chunks.collect::<Vec<_>>().concat()
+        positions_where(self.n_points(), keep)
     }
 }

@@ -87,19 +87,12 @@ impl Index {
     pub(crate) fn search(&self, queries: Queries, search: &impl Search) -> Result<()> {
         let len = self.count(queries)?;
         let order = self.spatial_order(queries);
-        let in_packets = |span: Range<usize>| {
-            span.clone().step_by(LANES).map(move |at| at as u32..span.end.min(at + LANES) as u32)
-        };
-        let packets: Vec<_> = match queries {
-            Queries::All => (0..self.tree.nodes.len())
-                .filter(|&node| self.tree.children(node).is_none())
-                .flat_map(|leaf| in_packets(self.tree.span(leaf)))
-                .collect(),
-            _ => in_packets(0..len).collect(),
-        };
-        let batch = Batch { index: self, queries, order: order.as_deref() };
-        let task = (packets.len() / (8 * rayon::current_num_threads())).clamp(4, TASK);
-        packets.par_chunks(task).with_max_len(8).try_for_each(|packets| {
+        let starts = matches!(queries, Queries::All).then_some(&self.tree.packets[..]);
+        let n_packets = starts.map_or(len.div_ceil(LANES), |starts| starts.len() - 1);
+        let batch = Batch { index: self, queries, len, order: order.as_deref(), starts };
+        let task = (n_packets / (8 * rayon::current_num_threads())).clamp(4, TASK);
+        (0..n_packets).into_par_iter().step_by(task).with_max_len(8).try_for_each(|first| {
+            let packets = first..n_packets.min(first + task);
             specialize!(self.dim(), |simd, D| batch.run::<_, D, _>(simd, packets, search))
         })
     }
@@ -111,7 +104,7 @@ impl Index {
             let mut keyed: Vec<_> =
                 slots.map(|slot| (key(slot) as u64) << 32 | slot as u64).collect();
             keyed.par_sort_unstable();
-            Some(keyed.iter().map(|&entry| entry as u32).collect())
+            Some(keyed.par_iter().with_min_len(4 * GRAIN).map(|&entry| entry as u32).collect())
         };
         match queries {
             Queries::Points(points) if !points.is_sorted() => {
@@ -128,7 +121,10 @@ impl Index {
 struct Batch<'a> {
     index: &'a Index,
     queries: Queries<'a>,
+    len: usize,
     order: Option<&'a [u32]>,
+    /// Where each packet starts, unless all are full.
+    starts: Option<&'a [u32]>,
 }
 
 impl Batch<'_> {
@@ -136,14 +132,18 @@ impl Batch<'_> {
     fn run<S: Simd, const D: usize, Job: Search>(
         &self,
         simd: S,
-        packets: &[Range<u32>],
+        packets: Range<usize>,
         search: &Job,
     ) -> Result<()> {
         let index = self.index;
         let mut columns = vec![Lanes::splat(simd, 0.0); known::<D>(index.dim())];
         let mut stack = Stack::new(simd);
         let mut scratch = Job::Scratch::default();
-        for span in packets {
+        for packet in packets {
+            let start = |packet: usize| {
+                self.starts.map_or(self.len.min(packet * LANES) as u32, |it| it[packet])
+            };
+            let span = start(packet)..start(packet + 1);
             interrupt::check()?;
             let (mut slots, mut points) = ([0; LANES], [NONE; LANES]);
             for lane in 0..LANES {

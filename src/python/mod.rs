@@ -48,6 +48,6 @@ mod _core {
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
         module.add("MAX_ROWS", crate::MAX_ROWS)?;
- module.add("KERNELS", crate::Kernel::names())
+        module.add("KERNELS", crate::Kernel::names())
     }
 }

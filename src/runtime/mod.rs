@@ -1,5 +1,6 @@
 //! How work runs: on which vector instructions, into which memory, and until when.
 
+pub mod gather;
 pub mod interrupt;
 pub mod simd;
 pub mod slots;

@@ -8,6 +8,7 @@ use super::foreign::offer_unlisted;
 use crate::components::UnionFind;
 use crate::index::EXACT;
 use crate::points::squared_distance;
+use crate::runtime::gather::positions_where;
 use crate::runtime::{GRAIN, interrupt};
 use crate::{Index, Result};
 
@@ -28,8 +29,10 @@ pub fn spanning_tree(index: &Index, near: &Neighborhoods) -> Result<Vec<Edge>> {
     while forest.count > 1 {
         interrupt::check()?;
         let lowest: Vec<_> = (0..forest.count).map(|_| Lowest::new()).collect();
-        let points = border.par_iter().copied().with_min_len(GRAIN);
-        border = points.filter(|&point| forest.offer_listed(point, &lowest)).collect();
+        let mut still =
+            positions_where(border.len(), |at| forest.offer_listed(border[at], &lowest));
+        still.par_iter_mut().with_min_len(4 * GRAIN).for_each(|at| *at = border[*at as usize]);
+        border = still;
         offer_unlisted(index, near, &forest.component, &lowest)?;
         forest.join(&lowest.into_iter().map(Lowest::into_edge).collect::<Vec<_>>());
     }
@@ -102,17 +105,22 @@ impl Forest<'_> {
     fn join(&mut self, chosen: &[Edge]) {
         let sets = UnionFind::new(self.count);
         let component = &mut self.component;
-        let choices = chosen.par_iter().enumerate().with_min_len(GRAIN);
-        self.edges.par_extend(choices.filter_map(|(chooser, &edge)| {
+
+        let taken = positions_where(chosen.len(), |chooser| {
+            let edge = chosen[chooser];
             if edge == Edge::MISSING {
-                return None;
+                return false;
             }
             let [a, b] = edge.ends.map(|end| component[end as usize]);
-            (chooser == a as usize || chosen[a as usize] != edge).then(|| {
+            let is_new = chooser == a as usize || chosen[a as usize] != edge;
+            if is_new {
                 sets.union(a, b);
-                edge
-            })
-        }));
+            }
+            is_new
+        });
+        self.edges.par_extend(
+            taken.par_iter().with_min_len(GRAIN).map(|&chooser| chosen[chooser as usize]),
+        );
         let (labels, count) = sets.into_labels(|_| true);
         component.par_iter_mut().with_min_len(4 * GRAIN).for_each(|it| *it = labels[*it as usize]);
         self.count = count;

@@ -26,13 +26,22 @@ pub struct Branches {
     pub tops: Vec<u32>,
 }
 
+const BURST: usize = 64;
+
 impl Hierarchy {
     /// The edges are in ascending order.
     pub(super) fn from_spanning_tree(edges: &[Edge], weights: &[f64]) -> Self {
         // Each node points to a later node of its cluster, or to itself at the top.
         let mut above: Vec<u32> = (0..(weights.len() + edges.len()) as u32).collect();
         let mut children = Vec::with_capacity(edges.len());
-        for (merged, edge) in (weights.len() as u32..).zip(edges) {
+        for (at, edge) in edges.iter().enumerate() {
+            if at % BURST == 0 {
+                // Without branches between them, the cache misses of the coming edges overlap.
+                let ends = edges[at..].iter().take(BURST).flat_map(|edge| edge.ends);
+                let climb = |node: u32| (0..3).fold(node, |node, _| above[node as usize]);
+                std::hint::black_box(ends.map(climb).fold(0, u32::wrapping_add));
+            }
+            let merged = (weights.len() + at) as u32;
             children.push(edge.ends.map(|mut node| {
                 loop {
                     let next = std::mem::replace(&mut above[node as usize], merged);
