@@ -28,9 +28,11 @@ def answer_columns(
     """A row of answers for each row, from the explanation of the `usable` ones, if any are."""
     classes = pa.array(model.classes_.tolist())
     label, confidence, cluster, reason = why or (model.classes_[:0], [], [], [])
-    codes = pc.index_in(pa.array(label, from_pandas=True), classes)
+    predicted = pa.array(label, from_pandas=True)
+    if pa.types.is_null(predicted.type):  # nothing in it tells the type
+        predicted = predicted.cast(classes.type)
     columns = [
-        classes.take(codes),  # null for a reject
+        classes.take(pc.index_in(predicted, classes)),  # null for a reject
         pa.array(np.round(confidence, 4), pa.float64()),
         pa.array(cluster, pa.int32()),
         pa.array(reason, pa.string()),

@@ -32,7 +32,10 @@ def is_numeric(cells: pa.Array) -> bool:
 def plain(cells: pa.Array) -> pa.Array:
     """The cells with categories spelled out, and one type for all text."""
     cells = cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells
-    return cells.cast(pa.string()) if is_text(cells) else cells
+    if not is_text(cells):
+        return cells
+    # A copy, because older Arrows corrupt a slice of strings in `if_else`.
+    return pa.concat_arrays([cells.cast(pa.string())]) if cells.offset else cells.cast(pa.string())
 
 
 def numbers(cells: pa.Array, decimal_comma: bool) -> Floats:
