@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from point_clouds import distances, same_partition
 from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 import levelvote as lv
@@ -65,6 +66,21 @@ def test_matrix_products_stay_exact_beside_outliers_at_any_scale(scale):
     X = np.r_[X + rng.integers(0, 3, (3000, 1)) * 1e5, np.full((1, 24), 1e15)] * scale
     np.testing.assert_allclose(lv.kneighbors(X, 5)[0], KDTree(X).query(X, 6)[0][:, 1:], rtol=1e-14)
     assert np.isfinite(Index.build(X)[0].nearest(1, np.full((1, 24), 1e300))[0]).all()
+
+
+def test_screened_searches_within_a_radius_equal_brute_force():
+    rng = np.random.default_rng(0)
+    X = (rng.normal(size=(1500, 4)) @ rng.normal(size=(4, 50))).round()
+    D = distances(X)
+    radius = np.quantile(D, 0.006, method="higher")
+    near = radius >= D
+    np.testing.assert_array_equal(lv.radius_graph(X, radius).toarray(), D * near)
+    assert same_partition(lv.connected_components(X, radius), connected_components(near)[1])
+    density = lv.log_density(X, X[::-1], bandwidth=radius, kernel="ball")[::-1]
+    np.testing.assert_allclose(np.exp(density - density[0]), near.sum(axis=1) / near[0].sum())
+    core, labels = near.sum(axis=1) >= 8, lv.dbscan(X, eps=radius, min_samples=8)
+    assert same_partition(labels[core], connected_components(near[core][:, core])[1])
+    np.testing.assert_array_equal(labels >= 0, near[:, core].any(axis=1))
 
 
 def test_the_approximate_tree_has_its_recall_on_any_number_of_threads():

@@ -7,8 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from benches.filaments import filaments
-from benches.tasks import draw_labels, load
+from benches.tasks import draw_labels, filaments, load
 
 MIN_SAMPLES = 50
 NEIGHBORS = 10

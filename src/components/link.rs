@@ -71,6 +71,10 @@ fn unanimous<T: PartialEq>(mut items: impl Iterator<Item = T>) -> Option<T> {
 impl Search for Link<'_> {
     type Scratch = ();
 
+    fn radius(&self) -> Option<f64> {
+        Some(self.reach)
+    }
+
     #[inline(always)]
     fn run<S: Simd, const D: usize>(
         &self,
@@ -80,8 +84,16 @@ impl Search for Link<'_> {
     ) {
         let roots = u32x8::from_fn(packet.simd, |lane| self.sets.find(packet.points[lane]));
         let last = packet.points[LANES - 1] as usize;
-        packet
-            .walk(stack, &mut Linker { link: self, reach: packet.splat(self.reach), roots, last });
+        packet.walk(
+            stack,
+            &mut Linker {
+                link: self,
+                reach: packet.splat(self.reach),
+                roots,
+                last,
+                is_wide: packet.columns().len() >= 16,
+            },
+        );
     }
 }
 
@@ -92,6 +104,8 @@ struct Linker<'a, S: Simd> {
     roots: u32x8<S>,
     /// Pairs with a later point than this are left to that point.
     last: usize,
+    /// Whether a point's distances cost more than its root.
+    is_wide: bool,
 }
 
 impl<S: Simd> Linker<'_, S> {
@@ -117,7 +131,7 @@ impl<S: Simd> Visitor<S> for Linker<'_, S> {
 
     #[inline(always)]
     fn wants(&mut self, point: usize) -> bool {
-        point < self.last
+        point < self.last && (!self.is_wide || self.outside(self.link.sets.find(point as u32)) != 0)
     }
 
     #[inline(always)]

@@ -98,6 +98,10 @@ type SumInto<'a> = (Sum, &'a (dyn Fn(usize, f64, f64) + Sync));
 impl Search for SumInto<'_> {
     type Scratch = ();
 
+    fn radius(&self) -> Option<f64> {
+        self.0.kernel.is_compact().then_some(self.0.reach)
+    }
+
     #[inline(always)]
     fn run<S: Simd, const D: usize>(
         &self,

@@ -1,4 +1,4 @@
-//! The choice of the back end for a search of nearest neighbours. All give the same answers.
+//! The choice of the back end for each search. All give the same answers.
 
 use std::sync::OnceLock;
 
@@ -7,12 +7,18 @@ use super::kd::KdTree;
 use super::nearest::{Nearest, Neighbor, Sink};
 use super::{Index, Queries};
 use crate::Result;
+use crate::points::squared_distance;
 use crate::runtime::slots::Slots;
 
 /// With this many points to a query, a packet's queries are too far apart to share a walk.
 const SCATTERED: usize = 8;
 /// From this dimension on, matrix products beat the box tree.
 const MIN_BLOCKED_DIM: usize = 20;
+/// From this dimension on, they also screen the points for a search within a radius.
+const MIN_SCREENED_DIM: usize = 48;
+const MIN_SCREENED_QUERIES: usize = 1024;
+/// With more of the pairs in reach, screening would spare a packet too few of the points.
+const MAX_SCREENED_SHARE: f64 = 0.03;
 /// The share of true neighbours that an approximate search finds on a sample. The margin over
 /// the promised 0.95 is several standard errors.
 const RECALL: f64 = 0.97;
@@ -90,7 +96,29 @@ impl Index {
     /// The cells, if they are the back end for these points.
     pub(crate) fn cells(&self) -> Result<Option<&Cells>> {
         let pays = self.dim() >= MIN_BLOCKED_DIM && self.all_present();
-        pays.then(|| lazily(&self.backends.cells, || Cells::build(&self.tree))).transpose()
+        pays.then(|| self.build_cells()).transpose()
+    }
+
+    /// The cells, if it pays to screen `len` queries of this squared `reach` through them.
+    pub(super) fn screen(&self, len: usize, reach: f64) -> Result<Option<&Cells>> {
+        if self.dim() < MIN_SCREENED_DIM
+            || len < MIN_SCREENED_QUERIES
+            || self.n_present() < self.n_points() / 4
+        {
+            return Ok(None);
+        }
+        let sample = spaced(self.n_points(), 96);
+        let point = |at: usize| self.tree.point::<0>(sample[at] as usize);
+        let pairs = (0..sample.len()).flat_map(|a| (0..a).map(move |b| (a, b)));
+        let near =
+            pairs.filter(|&(a, b)| squared_distance(point(a).iter().copied(), point(b)) <= reach);
+        let is_sparse =
+            (near.count() as f64) < MAX_SCREENED_SHARE * sample.len().pow(2) as f64 / 2.0;
+        is_sparse.then(|| self.build_cells()).transpose()
+    }
+
+    fn build_cells(&self) -> Result<&Cells> {
+        lazily(&self.backends.cells, || Cells::build(&self.tree))
     }
 
     /// The fewest probes with which a sample of the points finds nearly all its `k` neighbours.

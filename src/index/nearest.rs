@@ -40,6 +40,10 @@ type Found = [Vec<Neighbor>; LANES];
 impl Search for Nearest<'_> {
     type Scratch = Found;
 
+    fn radius(&self) -> Option<f64> {
+        (self.reach < f64::MAX).then_some(self.reach)
+    }
+
     #[inline(always)]
     fn run<S: Simd, const D: usize>(
         &self,

@@ -6,7 +6,7 @@ use fearless_simd::prelude::*;
 
 use super::Index;
 use super::build::{MAX_DEPTH, MAX_LEAF};
-use crate::runtime::simd::{LANES, Lanes, bits, known};
+use crate::runtime::simd::{LANES, Lanes, bits, each_bit, known};
 
 /// What a search does on its walk. All distances are squared.
 pub trait Visitor<S: Simd> {
@@ -44,6 +44,8 @@ pub struct Packet<'a, S: Simd, const D: usize> {
     pub points: [u32; LANES],
     /// A point near the queries, whose leaf is opened first.
     pub anchor: usize,
+    /// A bit for each point that may be in reach. It takes the place of the tree.
+    pub shortlist: Option<&'a [u64]>,
     pub columns: &'a [Lanes<S>],
 }
 
@@ -112,6 +114,9 @@ impl<S: Simd, const D: usize> Packet<'_, S, D> {
     /// Shows `visitor` every present point that a lane may reach, the nearer boxes first.
     #[inline(always)]
     pub fn walk(&self, stack: &mut Stack<S>, visitor: &mut impl Visitor<S>) {
+        if let (0, Some(shortlist)) = (D, self.shortlist) {
+            return self.run_through(shortlist, visitor);
+        }
         let tree = &*self.index.tree;
         // The way down to the packet's own leaf needs no distances, so these gaps overlap.
         let (mut node, mut depth) = (0, 0);
@@ -150,8 +155,8 @@ impl<S: Simd, const D: usize> Packet<'_, S, D> {
 
     #[inline(always)]
     fn scan(&self, leaf: Range<usize>, visitor: &mut impl Visitor<S>) {
-        let weights = &self.index.weights[leaf.clone()];
         if D > 0 {
+            let weights = &self.index.weights[leaf.clone()];
             let columns: [_; D] = std::array::from_fn(|axis| self.columns[axis]);
             let rows = self.index.tree.coordinates[leaf.start * D..leaf.end * D].chunks_exact(D);
             let all_present = self.index.all_present();
@@ -163,11 +168,27 @@ impl<S: Simd, const D: usize> Packet<'_, S, D> {
             }
             return;
         }
-        let mut wanted = [0; MAX_LEAF];
-        let mut count = 0;
-        for (point, &weight) in leaf.zip(weights) {
+        self.meet(leaf, visitor);
+    }
+
+    #[inline(always)]
+    fn run_through(&self, shortlist: &[u64], visitor: &mut impl Visitor<S>) {
+        let words = shortlist.iter().enumerate();
+        let mut points =
+            words.flat_map(|(at, &word)| each_bit(word).map(move |bit| 64 * at + bit)).peekable();
+        while points.peek().is_some() && visitor.reach().simd_ge(0.0).any_true() {
+            self.meet(points.by_ref().take(MAX_LEAF), visitor);
+            visitor.leaves();
+        }
+    }
+
+    /// Takes at most a leaf's worth of points.
+    #[inline(always)]
+    fn meet(&self, points: impl Iterator<Item = usize>, visitor: &mut impl Visitor<S>) {
+        let (mut wanted, mut count) = ([0; MAX_LEAF], 0);
+        for point in points {
             wanted[count % MAX_LEAF] = point as u32;
-            count += usize::from(weight > 0.0 && visitor.wants(point));
+            count += usize::from(self.index.weights[point] > 0.0 && visitor.wants(point));
         }
         // One sum at a time would wait on its own additions.
         let mut wanted = &wanted[..count];

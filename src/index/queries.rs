@@ -5,8 +5,8 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 use rayon::prelude::*;
 
-use super::Index;
 use super::packet::{Packet, Stack};
+use super::{Cells, Index};
 use crate::error::require_length;
 use crate::runtime::simd::{LANES, Lanes, known, specialize};
 use crate::runtime::{GRAIN, interrupt};
@@ -37,6 +37,11 @@ impl Queries<'_> {
 /// A job that is done one packet at a time. `run` must be inlined, to be vectorised.
 pub trait Search: Sync {
     type Scratch: Default;
+
+    /// The squared radius that every query stays within, if there is one.
+    fn radius(&self) -> Option<f64> {
+        None
+    }
 
     fn run<S: Simd, const D: usize>(
         &self,
@@ -89,7 +94,11 @@ impl Index {
         let order = self.spatial_order(queries);
         let starts = matches!(queries, Queries::All).then_some(&self.tree.packets[..]);
         let n_packets = starts.map_or(len.div_ceil(LANES), |starts| starts.len() - 1);
-        let batch = Batch { index: self, queries, len, order: order.as_deref(), starts };
+        let screen = match search.radius() {
+            Some(reach) => self.screen(len, reach)?.zip(Some(reach)),
+            None => None,
+        };
+        let batch = Batch { index: self, screen, queries, len, order: order.as_deref(), starts };
         let task = (n_packets / (8 * rayon::current_num_threads())).clamp(4, TASK);
         (0..n_packets).into_par_iter().step_by(task).with_max_len(8).try_for_each(|first| {
             let packets = first..n_packets.min(first + task);
@@ -121,6 +130,7 @@ impl Index {
 struct Batch<'a> {
     index: &'a Index,
     queries: Queries<'a>,
+    screen: Option<(&'a Cells, f64)>,
     len: usize,
     order: Option<&'a [u32]>,
     /// Where each packet starts, unless all are full.
@@ -128,6 +138,38 @@ struct Batch<'a> {
 }
 
 impl Batch<'_> {
+    /// The slots of a packet's queries, with the last repeated, and their number.
+    #[inline(always)]
+    fn slots(&self, packet: usize) -> ([u32; LANES], usize) {
+        let start = |packet: usize| {
+            self.starts.map_or(self.len.min(packet * LANES), |it| it[packet] as usize)
+        };
+        let (first, end) = (start(packet), start(packet + 1));
+        let slot = |at: usize| self.order.map_or(at as u32, |order| order[at]);
+        (std::array::from_fn(|lane| slot((first + lane).min(end - 1))), end - first)
+    }
+
+    /// For each packet, a bit for each point that it may reach; nothing without a screen.
+    fn shortlists(&self, packets: Range<usize>) -> Result<Vec<Vec<u64>>> {
+        let Some((cells, reach)) = self.screen else { return Ok(Vec::new()) };
+        let mut lists = vec![vec![0; self.index.n_points().div_ceil(64)]; packets.len()];
+        let (mut owners, mut coordinates) = (Vec::new(), Vec::new());
+        for (list, (slots, len)) in packets.map(|packet| self.slots(packet)).enumerate() {
+            let slots = slots[..len].iter().map(|&slot| slot as usize);
+            owners.extend(std::iter::repeat_n(list, len));
+            match self.queries {
+                Queries::Rows(rows) => coordinates.extend(rows.gather(slots)),
+                queries => slots
+                    .filter_map(|slot| queries.point(slot))
+                    .for_each(|point| coordinates.extend(self.index.tree.point::<0>(point))),
+            }
+        }
+        cells.mark_within(&coordinates, reach, |query, point| {
+            lists[owners[query]][point / 64] |= 1 << (point % 64)
+        })?;
+        Ok(lists)
+    }
+
     #[inline(always)]
     fn run<S: Simd, const D: usize, Job: Search>(
         &self,
@@ -139,17 +181,11 @@ impl Batch<'_> {
         let mut columns = vec![Lanes::splat(simd, 0.0); known::<D>(index.dim())];
         let mut stack = Stack::new(simd);
         let mut scratch = Job::Scratch::default();
-        for packet in packets {
-            let start = |packet: usize| {
-                self.starts.map_or(self.len.min(packet * LANES) as u32, |it| it[packet])
-            };
-            let span = start(packet)..start(packet + 1);
+        let shortlists = self.shortlists(packets.clone())?;
+        for (at, packet) in packets.enumerate() {
             interrupt::check()?;
-            let (mut slots, mut points) = ([0; LANES], [NONE; LANES]);
-            for lane in 0..LANES {
-                let at = (span.start + lane as u32).min(span.end - 1);
-                let slot = self.order.map_or(at, |order| order[at as usize]);
-                slots[lane] = slot;
+            let ((slots, len), mut points) = (self.slots(packet), [NONE; LANES]);
+            for (lane, &slot) in slots.iter().enumerate() {
                 points[lane] = match self.queries {
                     Queries::All => slot,
                     Queries::Points(points) => points[slot as usize],
@@ -163,7 +199,7 @@ impl Batch<'_> {
                 let point = index.tree.point::<D>(points[lane] as usize);
                 columns.iter_mut().zip(point).for_each(|(column, &value)| column[lane] = value);
             }
-            let middle = span.len() / 2;
+            let middle = len / 2;
             let anchor = match points[middle] {
                 NONE => index.tree.span(index.tree.home(|axis| columns[axis][middle])).start,
                 point => point as usize,
@@ -171,7 +207,8 @@ impl Batch<'_> {
             let packet = Packet::<S, D> {
                 simd,
                 index,
-                len: span.len(),
+                len,
+                shortlist: shortlists.get(at).map(Vec::as_slice),
                 slots,
                 points,
                 anchor,

@@ -7,6 +7,7 @@
 mod block;
 mod cells;
 mod sieve;
+mod sweep;
 
 pub use cells::{Cells, spaced};
 pub use sieve::{Groups, Sieve};
