@@ -65,9 +65,10 @@ def cluster_tree(X: Points) -> Classify:
 
 
 def spreading_alone(X: Points) -> Classify:
-    """With one branch that holds every class, no cluster answers."""
-    model = lv.ClusterTreeClassifier(min_cluster_size=len(X)).fit(X)
-    return lambda y: model.relabel(y).transduction_
+    """The same model, asked as if no row were in a cluster."""
+    model = lv.ClusterTreeClassifier().fit(X)
+    places, place_of_row = model._sample.row_places()
+    return lambda y: model.relabel(y).classes_[model._outside.classify(places)[place_of_row]]
 
 
 SUPERVISED: dict[str, Method] = {

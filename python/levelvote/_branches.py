@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from levelvote._clusters import Clusters
 from levelvote._core import Hierarchy
+from levelvote._parallel import each_batch
 from levelvote._sample import Places
 from levelvote._spread.rule import Spread
 from levelvote._state import State
@@ -24,10 +25,12 @@ _FRINGE = 2.0
 _DIP = 1.5
 _LEAST_DEVIATION = 0.05
 
-_CLEAR_LEAD = 3  # labels, of the leader over all others together
-_MAJORITY = 2 / 3
-_PLURALITY = 0.5
+_CLEAR_LEAD = 2  # labels, of the leader over all others together
+_MAJORITY = 0.625  # six against four is a conflict
+_CLAIM = 1 / 3  # wrong labels draw the spreading too, so the leader need not have most of it
+_NATIVE = 0.9  # of a branch, that must go to classes with labels in it
 _UNANIMITY = 0.98
+_TINY = 1e-300  # a branch without landmarks bears out any leader
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +39,8 @@ class Branches(State):
 
     A point joins the tree at its height in `joins`, and belongs to a branch (`of_point`) unless
     that is beyond the branch's `reach`; `fringe` is where the branch thins out. A branch stands
-    `apart` if it meets the rest only far above its own points' heights, and is `divided` if one
-    below it does.
+    `apart` if it meets the rest only far above its own points' heights, is `distinct` if it does
+    so a little above them, and is `divided` if a branch below it stands apart.
     """
 
     parents: Ids
@@ -53,14 +56,16 @@ class Branches(State):
     def measure(cls, hierarchy: Hierarchy, min_size: float) -> Self:
         """Find the branches that weigh at least `min_size`, and their gaps."""
         of_point, parents, tops = hierarchy.branches(min_size)
-        n_points = len(of_point)
-        # The height at which each node merges; the root never does.
-        merges = np.full(2 * n_points - 1, np.inf)
-        merges[hierarchy.children] = hierarchy.heights[:, None]
+        merges, n_points = _merge_heights(hierarchy), len(of_point)
         joins = merges[:n_points].copy() if n_points > 1 else np.ones(1)
-        logs, weights = np.log(joins + np.finfo(np.float64).tiny), hierarchy.sizes[:n_points]
-        terms = (weights, weights * logs, weights * logs**2)
-        sums = np.column_stack([np.bincount(of_point, term, len(parents)) for term in terms])
+
+        def moments(batch: slice) -> Floats:
+            logs = np.log(joins[batch] + np.finfo(np.float64).tiny)
+            weights, own = hierarchy.sizes[:n_points][batch], of_point[batch].astype(np.intp)
+            terms = (weights, weights * logs, weights * logs**2)
+            return np.column_stack([np.bincount(own, term, len(parents)) for term in terms])
+
+        sums = np.sum(each_batch(moments, n_points), axis=0)
         size, first, second = _with_descendants(parents, sums).T
         mean = first / size
         deviation = np.sqrt(np.maximum(second / size - mean**2, _LEAST_DEVIATION**2))
@@ -72,7 +77,11 @@ class Branches(State):
         distinct = merges[tops] > dip
         divided = _with_descendants(parents, apart.astype(np.float64)) > apart
         reach = np.minimum(merges[tops], stray)
-        of_point[joins > reach[of_point]] = -1
+
+        def drop_strays(batch: slice) -> None:
+            of_point[batch][joins[batch] > reach.take(of_point[batch])] = -1
+
+        each_batch(drop_strays, n_points)
         return cls(parents, of_point, joins, reach, fringe, distinct, apart, divided)
 
     def elect(self, labels: Ballots, spread: Spread | None) -> Clusters:
@@ -91,7 +100,7 @@ class Branches(State):
         numbers = np.full(len(owner), -1, dtype=np.int32)
         numbers[chosen] = np.arange(len(chosen))
         return Clusters.elect(
-            numbers[owner][self.of_point],
+            numbers[owner].take(self.of_point),
             -self.joins,
             labels,
             n_candidates=len(self.parents),
@@ -114,14 +123,17 @@ class Branches(State):
     def _answering(self, votes: Floats, spread: Spread) -> Bools:
         """Where the vote may speak for a whole branch: the spreading must bear its leader out.
 
-        It needs nearly all of the branch, or with a gap and a clear lead only most of it.
+        It must give the leader nearly all of the branch. Behind a gap, a clear lead may also take
+        what the spreading gave to the outvoted labels.
         """
         labels, landmarks = spread.labels, spread.terrain.landmarks
         leader, total = (np.arange(len(votes)), votes.argmax(axis=1)), votes.sum(axis=1)
         won = self._count(landmarks.points, spread.codes, landmarks.mass, labels.n_classes)
         lead = 2 * votes[leader] - total
         clear = self.apart & (lead >= _CLEAR_LEAD) & (votes[leader] >= _MAJORITY * total)
-        borne_out = won[leader] >= np.where(clear, _PLURALITY, _UNANIMITY) * won.sum(axis=1)
+        shares = (won + _TINY) / (won.sum(axis=1, keepdims=True) + _TINY)
+        claimed = (shares[leader] >= _CLAIM) & (np.sum(shares, axis=1, where=votes > 0) >= _NATIVE)
+        borne_out = (shares[leader] >= _UNANIMITY) | clear & claimed
         protected = self._protected(votes, spread)
         protected[leader] = False
         pure = self.distinct & (np.count_nonzero(votes, axis=1) == 1)
@@ -140,6 +152,19 @@ class Branches(State):
         credible = np.where(totals[labels.codes] > 1, confirmed, outlying)
         vouched = self._count(labels.places, labels.codes, credible * 1.0, labels.n_classes)
         return np.asarray((vouched > 0) | ((2 * votes > totals) & (totals > 1)))
+
+
+def _merge_heights(hierarchy: Hierarchy) -> Floats:
+    """The height at which each node merges; the root never does."""
+    merges = np.empty(len(hierarchy.sizes))
+    merges[-1] = np.inf
+
+    def fill(batch: slice) -> None:
+        for side in hierarchy.children[batch].T:
+            merges[side] = hierarchy.heights[batch]
+
+    each_batch(fill, len(hierarchy.heights))
+    return merges
 
 
 def _with_descendants(parents: Ids, values: Floats) -> Floats:

@@ -3,8 +3,9 @@
 import numpy as np
 from scipy.special import softmax
 
-from levelvote._spread.experts import EXPERTS, Advice, Lessons, consult
+from levelvote._spread.experts import DIRECT_EXPERTS, EXPERTS, Advice, Lessons, consult
 from levelvote._spread.probability import log_likelihood
+from levelvote._spread.rarity import restraint
 from levelvote._spread.shapes import shape_probabilities
 from levelvote._spread.terrain import Terrain
 from levelvote._typing import Floats
@@ -27,13 +28,24 @@ def deliberate(terrain: Terrain, lessons: Lessons) -> tuple[Floats, Floats, Floa
     # The noise of a sum of losses grows as its root.
     merit = -_TRUST_IN_LABELS * losses / np.sqrt(losses.min() + 1)
     weights = softmax(merit - _TRUST_IN_GAPS * np.log(raggedness))
+    scores, left_out = _combine(advice, weights / margins)
+    shapes = _support_of_shapes(terrain, lessons, scores)
+    scores += shapes
+    experts = np.array([EXPERTS.index(one.expert) for one in advice])
+    direct = np.isin(experts, DIRECT_EXPERTS)
+    scores += restraint(
+        terrain.landmarks, lessons, scores, *_combine(advice, direct / direct.sum() / margins)
+    )
+    say = np.bincount(experts, weights).astype(np.float64)
+    return scores, left_out + shapes[lessons.nodes], say
+
+
+def _combine(advice: list[Advice], weights: Floats) -> tuple[Floats, Floats]:
     scores, left_out = np.zeros(advice[0].scores.shape), np.zeros(advice[0].left_out.shape)
-    for weight, one in zip(weights / margins, advice, strict=True):
-        scores += weight * one.scores
-        left_out += weight * one.left_out
-    support = _support_of_shapes(terrain, lessons, scores)
-    say = np.bincount([EXPERTS.index(one.expert) for one in advice], weights).astype(np.float64)
-    return scores + support, left_out + support[lessons.nodes], say
+    for position in np.flatnonzero(weights):
+        scores += weights[position] * advice[position].scores
+        left_out += weights[position] * advice[position].left_out
+    return scores, left_out
 
 
 def _examine(advice: Advice, terrain: Terrain, lessons: Lessons) -> tuple[float, float, float]:

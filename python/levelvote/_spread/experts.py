@@ -1,12 +1,14 @@
 """Learners that score the classes at the landmarks, and say how they do on labels left out."""
 
 from collections.abc import Iterator
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
 
 from levelvote._core import forest_votes
+from levelvote._parallel import each
 from levelvote._sample import batches
 from levelvote._spread.graph import Graph
 from levelvote._spread.terrain import Terrain
@@ -14,6 +16,7 @@ from levelvote._spread.views import typical_size
 from levelvote._typing import Bools, Floats, Ids
 
 EXPERTS = ("fine graph", "broad graph", "forest", "kernel")
+DIRECT_EXPERTS = (2, 3)  # those that see only the labels
 
 # The labels' noise, against the prior variance between neighbouring labels: from following each
 # label to following only the majority of a whole component.
@@ -53,6 +56,7 @@ class Advice(NamedTuple):
 def consult(terrain: Terrain, lessons: Lessons) -> Iterator[Advice]:
     """The advice of every expert: those that follow a graph, and two that see only the labels."""
     fine, broad, forest, kernel = EXPERTS
+    each(attrgetter("laplacian"), (terrain.fine, terrain.broad))  # factorised side by side
     for expert, graph in ((fine, terrain.fine), (broad, terrain.broad)):
         yield from (Advice(expert, *both) for both in _along_graph(graph, lessons))
     yield Advice(forest, *_by_forest(terrain, lessons))
@@ -116,10 +120,10 @@ def _by_kernel(terrain: Terrain, lessons: Lessons) -> tuple[Floats, Floats]:
     width = typical_size(np.linalg.norm(plain, axis=1, keepdims=True))
     plain, rows = (np.clip(points / width, -1e3, 1e3) for points in (plain, lessons.plain))
     coefficients, left_out = _regress(_matern(rows, rows), _KERNEL_NOISE, lessons)
-    parts = batches(len(plain), 32 * len(rows))
     # Single precision halves the cost of the landmarks' many exponentials.
     plain, rows, coefficients = (some.astype(np.float32) for some in (plain, rows, coefficients))
-    scores = np.concatenate([_matern(plain[part], rows) @ coefficients for part in parts])
+    parts = batches(len(plain), 8 * len(rows))
+    scores = np.concatenate(each(lambda part: _matern(plain[part], rows) @ coefficients, parts))
     return scores + lessons.targets.mean(axis=0), left_out
 
 

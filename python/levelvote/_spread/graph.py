@@ -54,10 +54,14 @@ class Graph(State):
         """All of them."""
         return np.arange(len(self.neighbors), dtype=np.int32)
 
-    @cached_property
+    @property
     def laplacian(self) -> Laplacian:
         """Its covariance is the prior of the class scores: smooth along well-conducting paths."""
-        return Laplacian(self.ends, self.weights, self.leaks)
+        # Before Python 3.12, cached_property would let only one graph be factorised at a time.
+        if "_laplacian" not in vars(self):
+            vars(self)["_laplacian"] = Laplacian(self.ends, self.weights, self.leaks)
+        laplacian: Laplacian = vars(self)["_laplacian"]
+        return laplacian
 
     @cached_property
     def leaks(self) -> Floats:

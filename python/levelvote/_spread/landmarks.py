@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from levelvote._core import Index
+from levelvote._parallel import each_batch
 from levelvote._sample import Places, stride
 from levelvote._spread.views import EvenView, PlainView
 from levelvote._state import State
-from levelvote._typing import Floats, Ids
+from levelvote._typing import Floats, Ids, Rows
 
 _ANCHORS = 3
 _LONELY_SHARE = 8  # one landmark in this many is chosen for standing alone
@@ -40,19 +41,21 @@ class Landmarks(State):
     def choose(cls, fitted: Index, budget: int) -> Self:
         """Take all of the `fitted` points, or at most `budget` of them."""
         plain_view = PlainView.fit(fitted.points)
-        plain = plain_view(fitted.points)
-        chosen = _representatives(plain, budget)
-        chosen = chosen[_without_near_copies(plain[chosen])]
-        even_view = EvenView.fit(plain[chosen], projected=plain_view.axes is not None)
-        even = even_view(plain)
-        index, landmark_of_chosen = Index.build(even[chosen])
-        points = chosen[np.unique(landmark_of_chosen, return_index=True)[1]]
+        chosen = _representatives(fitted.points, budget)
+        plain = plain_view(fitted.points[chosen])
+        kept = _without_near_copies(plain)
+        chosen, plain = chosen[kept], plain[kept]
+        even_view = EvenView.fit(plain, projected=plain_view.axes is not None)
+        index, landmark_of_chosen = Index.build(even_view(plain))
+        firsts = np.unique(landmark_of_chosen, return_index=True)[1]
         if len(chosen) == len(fitted):
             anchors, pulls = landmark_of_chosen[:, None], np.ones((len(fitted), 1), np.float32)
         else:
-            anchors, pulls = _hang(index, even)
+            anchors, pulls = _hang(index, plain_view, even_view, fitted.points)
         mass = np.bincount(anchors[:, 0], fitted.weights, len(index)).astype(np.float64)
-        return cls(plain_view, even_view, index, points, plain[points], anchors, pulls, mass)
+        return cls(
+            plain_view, even_view, index, chosen[firsts], plain[firsts], anchors, pulls, mass
+        )
 
     def __len__(self) -> int:
         return len(self.points)
@@ -62,7 +65,7 @@ class Landmarks(State):
         new = places.distance > 0
         if not new.any():
             return self.anchors.take(places.nearest, 0), self.pulls.take(places.nearest, 0)
-        anchors, pulls = _hang(self.index, self.even_view(self.plain_view(places.rows)))
+        anchors, pulls = _hang(self.index, self.plain_view, self.even_view, places.rows)
         if not new.all():
             own, stored = places.nearest[~new], self.anchors.shape[1]
             anchors[~new], pulls[~new] = self.anchors[own], 0
@@ -78,9 +81,21 @@ def _representatives(points: Floats, budget: int) -> Ids:
     if len(points) <= budget:
         return stride(len(points), budget)
     n_lonely = budget // _LONELY_SHARE
-    steps = np.diff(points, axis=0, prepend=points[-1:])
-    lonely = np.argpartition(-np.einsum("ij,ij->i", steps, steps), n_lonely)[:n_lonely]
+
+    def longest_steps(batch: slice) -> tuple[Floats, NDArray[np.intp]]:
+        start = max(batch.start, 1)
+        steps = np.diff(points[start - 1 : batch.stop], axis=0)
+        lengths = np.einsum("ij,ij->i", steps, steps)
+        longest = _largest(lengths, n_lonely)
+        return lengths[longest], start + longest
+
+    lengths, ends = map(np.concatenate, zip(*each_batch(longest_steps, *points.shape), strict=True))
+    lonely = ends[_largest(lengths, n_lonely)]
     return np.union1d(stride(len(points), budget - n_lonely), lonely).astype(np.int32)
+
+
+def _largest(values: Floats, count: int) -> NDArray[np.intp]:
+    return np.argpartition(-values, min(count, len(values) - 1))[:count]
 
 
 def _without_near_copies(points: Floats) -> Ids:
@@ -98,9 +113,19 @@ def _without_near_copies(points: Floats) -> Ids:
     return everyone[np.sort(firsts)] if len(firsts) >= _LEAST_CLUMPS else everyone
 
 
-def _hang(index: Index, even: Floats) -> tuple[Ids, NDArray[np.float32]]:
-    distances, anchors = index.nearest(min(_ANCHORS, len(index)), even)
-    distances += np.finfo(np.float64).tiny
-    pulls = (distances[:, :1] / distances).astype(np.float32) ** 2
-    pulls /= np.einsum("ij->i", pulls)[:, None]
+def _hang(
+    index: Index, plain_view: PlainView, even_view: EvenView, rows: Rows
+) -> tuple[Ids, NDArray[np.float32]]:
+    """Each row's nearest landmarks, which pull by the inverse square of their distance."""
+    anchors = np.empty((len(rows), min(_ANCHORS, len(index))), dtype=np.int32)
+    pulls = np.empty(anchors.shape, dtype=np.float32)
+
+    def hang_batch(batch: slice) -> None:
+        even = even_view(plain_view(rows[batch]))
+        distances, anchors[batch] = index.nearest(anchors.shape[1], even)
+        distances = np.add(distances.T, np.finfo(np.float64).tiny, order="C")
+        strengths = (distances[0] / distances) ** 2
+        pulls[batch] = (strengths / strengths.sum(axis=0)).T
+
+    each_batch(hang_batch, *rows.shape)
     return anchors, pulls

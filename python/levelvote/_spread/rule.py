@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from levelvote._outside import Opinion
-from levelvote._sample import Places, batches, stride
+from levelvote._parallel import each_batch
+from levelvote._sample import Places, stride
 from levelvote._spread.committee import deliberate
 from levelvote._spread.experts import EXPERTS, Lessons
 from levelvote._spread.probability import balancing_offsets, fit_slope
@@ -92,13 +93,17 @@ class Spread(State):
 
     def classify(self, places: Places) -> Ids:
         """The most probable class of `opinion`, which is worked out only where anchors disagree."""
-        anchors, pulls = self.terrain.landmarks.hang(places)
-        first, *others = (self.codes.take(column) for column in anchors.T)
-        split = np.flatnonzero(np.any([first != other for other in others], axis=0))
-        for batch in batches(len(split), self.labels.n_classes):
-            some = split[batch]
-            first[some] = self._interpolate(anchors[some], pulls[some]).argmax(axis=1)
-        return first
+        codes, at_landmarks = np.empty(len(places.nearest), dtype=np.int32), self.codes
+
+        def classify_batch(batch: slice) -> None:
+            anchors, pulls = self.terrain.landmarks.hang(places.take(batch))
+            found = at_landmarks.take(anchors.T)
+            split = np.flatnonzero((found != found[0]).any(axis=0))
+            found[0, split] = self._interpolate(anchors[split], pulls[split]).argmax(axis=1)
+            codes[batch] = found[0]
+
+        each_batch(classify_batch, len(codes), self.labels.n_classes)
+        return codes
 
     def left_out(self) -> Floats:
         """See `Outside`."""

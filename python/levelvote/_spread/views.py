@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
 from levelvote._core import Index
-from levelvote._sample import batches, stride
+from levelvote._sample import stride
 from levelvote._state import State
 from levelvote._typing import Floats, Ids, Rows
 
@@ -50,16 +50,10 @@ class PlainView(State):
 
     def __call__(self, rows: Rows) -> Floats:
         """The coordinates of `rows`."""
-        if self.axes is None:
-            return self._standard(rows)
-        parts = batches(len(rows), 8 * rows.shape[1])
-        return np.concatenate([self._standard(rows[part]) @ self.axes for part in parts])
-
-    def _standard(self, rows: Rows) -> Floats:
         offsets: Floats = rows - self.centre
         np.clip(offsets, -_FAR * self.unit, _FAR * self.unit, out=offsets)
         offsets /= self.unit
-        return offsets
+        return offsets if self.axes is None else offsets @ self.axes
 
 
 @dataclass(frozen=True, eq=False)
