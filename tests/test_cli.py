@@ -257,3 +257,10 @@ def test_predict_in_batches_equals_the_library(named, monkeypatch):
         run("predict", "model.lv", "new.csv", "-o", "out.csv")
     assert read() == before
     assert sorted(os.listdir()) == ["model.lv", "new.csv", "out.csv"]
+
+
+def test_help_does_not_import_scikit_learn():
+    command = [sys.executable, "-X", "importtime", "-m", "levelvote", "classify", "--help"]
+    ended = subprocess.run(command, capture_output=True, check=True)
+    assert b"typer" in ended.stderr
+    assert b"sklearn" not in ended.stderr

@@ -113,7 +113,9 @@ def test_many_small_calls_from_four_threads_keep_the_threads_flat():
 
 @pytest.mark.parametrize("level", ["baseline", "sse4.2", "avx2"])
 def test_every_narrower_vector_level_equals_brute_force(level):
-    chosen = run("print(lv._core.vector_level())", LEVELVOTE_SIMD=level).strip()
+    chosen = run(
+        "import levelvote._core; print(lv._core.vector_level())", LEVELVOTE_SIMD=level
+    ).strip()
     if chosen != level or level == vector_level():
         pytest.skip("this processor lacks the level, or the other tests run on it")
     names = ("test_neighbors.py", "test_density.py", "test_cluster_tree.py")

@@ -1,20 +1,21 @@
 """Label millions of points from a handful of labels, by a vote in density level sets."""
 
 from importlib import import_module
-from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
-from levelvote._cluster_tree import ClusterTree
-from levelvote._cluster_tree_classifier import ClusterTreeClassifier
-from levelvote._level_set_classifier import LevelSetClassifier
-from levelvote._neighbors import (
-    connected_components,
-    dbscan,
-    kneighbors,
-    log_density,
-    radius_graph,
-)
-from levelvote._storage import load, save
-from levelvote._vote import majority_vote
+if TYPE_CHECKING:
+    from levelvote._cluster_tree import ClusterTree
+    from levelvote._cluster_tree_classifier import ClusterTreeClassifier
+    from levelvote._level_set_classifier import LevelSetClassifier
+    from levelvote._neighbors import (
+        connected_components,
+        dbscan,
+        kneighbors,
+        log_density,
+        radius_graph,
+    )
+    from levelvote._storage import load, save
+    from levelvote._vote import majority_vote
 
 __all__ = [
     "ClusterTree",
@@ -31,10 +32,27 @@ __all__ = [
 ]
 
 _SUBMODULES = ("datasets", "distributed", "metrics", "model_selection", "plot", "theory")
+_HOMES = (
+    "_cluster_tree",
+    "_cluster_tree_classifier",
+    "_level_set_classifier",
+    "_neighbors",
+    "_storage",
+    "_vote",
+)
 
 
-def __getattr__(name: str) -> ModuleType:
-    # Some submodules need extras, and most programs need none of them.
+def __getattr__(name: str) -> Any:
+    # Some submodules need extras, and `levelvote --help` should not wait for scikit-learn.
     if name in _SUBMODULES:
         return import_module(f"{__name__}.{name}")
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    for home in _HOMES:  # all at once, as `load` builds only the classes that are imported
+        members = vars(import_module(f"{__name__}.{home}"))
+        globals().update({public: members[public] for public in __all__ if public in members})
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -52,10 +52,17 @@ Label = Annotated[
 ]
 LabelFiles = Annotated[
     list[Path] | None,
-    option("Labels", "A file from `suggest -o`, or of one label per row. Repeatable."),
+    option(
+        "Labels", "A file from `suggest -o`, or of one label per row. Repeatable.", metavar="FILE"
+    ),
 ]
 Unlabeled = Annotated[
-    Texts, option("Labels", "What marks no label besides a blank, in place of -1, NA and the like.")
+    Texts,
+    option(
+        "Labels",
+        "What marks no label besides a blank, in place of -1, NA and the like.",
+        metavar="WORD",
+    ),
 ]
 Background = Annotated[str | None, option("Labels", 'The label that means "none of these".')]
 ExactLabels = Annotated[
@@ -79,10 +86,13 @@ Separator = Annotated[
     str | None, option("Text files", 'One character, or "tab".', callback=_one_character)
 ]
 HeaderLine = Annotated[
-    int | None, option("Text files", "The line that names the columns; 0 for none.", min=0)
+    int | None,
+    option("Text files", "The line that names the columns; 0 for none.", min=0, metavar="N"),
 ]
 
-MetricChoice = Annotated[Metric, option("Method", "How to measure distance.")]
+MetricChoice = Annotated[
+    Metric, option("Method", "euclidean, cosine or haversine.", metavar="NAME")
+]
 ScaleChoice = Annotated[
     Scale, option("Method", "Divide columns by their deviations: if units differ, always, never.")
 ]
