@@ -11,6 +11,7 @@ from scipy.spatial import KDTree
 
 import levelvote as lv
 from levelvote._core import Index
+from levelvote._threads import threads
 
 rng = np.random.default_rng(0)
 TIED = {
@@ -89,7 +90,7 @@ def test_the_approximate_tree_has_its_recall_on_any_number_of_threads():
     index = Index.build(X + rng.integers(0, 3, (len(X), 1)) * 5)[0]
     trees = []
     for n_jobs in (1, 5):
-        with lv._threads.threads(n_jobs):
+        with threads(n_jobs):
             trees.append(index.hierarchy(10, approximate=True))
     exact, _, true_neighbors, _ = index.hierarchy(10)
     hierarchy, _, neighbors, edges = trees[0]
