@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+import time
 from decimal import Decimal
 from pathlib import Path
 
@@ -49,6 +50,21 @@ def test_bad_input_ends_in_one_line_and_status_1():
     assert ended.returncode == 1
     assert ended.stderr.startswith(r'levelvote: t.csv, line 7, column "mass": "\x1b[2J')
     assert ended.stderr.count("\n") == 1
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot catch a termination")
+def test_a_stopped_command_leaves_no_file():
+    classify(cells(), "--save", "model.lv")
+    write("width,mass\n" + "0.5,1000.5\n" * 3_000_000, "long.csv")
+    os.mkdir("results")
+    arguments = ["predict", "model.lv", "long.csv", "-o", "results/out.csv"]
+    command = [sys.executable, "-m", "levelvote", *arguments]
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as process:
+        while not os.listdir("results") and process.poll() is None:
+            time.sleep(0.01)
+        process.terminate()
+        assert process.communicate()[1] == b""
+    assert (process.returncode, os.listdir("results")) == (143, [])
 
 
 def test_without_the_extra_it_says_what_to_install(monkeypatch):
@@ -214,6 +230,15 @@ def test_the_axes_of_a_map_share_their_scale():
     classify([["X", "Y", "Z", "intensity", "label"], *rows], "--save", "model.lv")
     x, y, z, intensity = lv.load("model.lv").scale_
     assert x == y == z < intensity / 100
+
+
+@pytest.mark.parametrize(
+    ("names", "scaled"), [("x_m y_m z_m", False), ("E N H", False), ("count price share", True)]
+)
+def test_a_narrow_third_column_is_scaled_unless_it_is_a_height(names, scaled):
+    points = np.random.default_rng(0).random((50, 3)) * [5000, 3000, 1]
+    printed = run("suggest", write([names.split(), *points]))
+    assert ("Scaling:   none" not in printed) == scaled
 
 
 def test_latitude_is_found_by_its_name():

@@ -19,11 +19,21 @@ def main() -> None:
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so drafts are removed
+    received = []
+
+    def stop(number: int, _: object) -> None:
+        received.append(number)
+        raise KeyboardInterrupt  # unwinding removes the drafts
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, stop)
     try:
         app(prog_name="levelvote")
     except (ValueError, OSError) as error:
         sys.exit(f"levelvote: {printable(str(error))}")
+    finally:
+        if received:  # DuckDB reports an interrupt as an error of its own
+            sys.exit(128 + received[0])
 
 
 def needs_extra(what: str, packages: list[str], extra: str) -> str:

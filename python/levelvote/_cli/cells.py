@@ -12,9 +12,9 @@ _SPACE = r"[ '’]"  # noqa: RUF001
 _DIGITS = rf"\d[\d.,]*({_SPACE}\d{{3}}[\d.,]*)*"
 # Numbers with signs, currencies, separators or units that we do not read.
 _DRESSED = (
-    rf"^([-+(<>~\p{{Sc}}] ?)*[.,]?{_DIGITS}([eE][-+]?\d+)?( ?[-)%\p{{Sc}}]| [\pL°/]{{1,5}})?$"
+    rf"^([-+(<>~\p{{Sc}}] ?)*[.,]?{_DIGITS}([eE][-+]?\d+)?( ?[-)%\p{{Sc}}]| [a-zA-Zµμ°/]{{1,5}})?$"
 )
-_WITH_UNIT = r"^-?\d+[.,]\d+[\pL°/]{1,5}$"
+_WITH_UNIT = r"^-?\d+[.,]\d+[a-zA-Zµμ°/]{1,5}$"
 _DATE = r"^\d+\.\d\d?\.\d+$"
 
 

@@ -88,13 +88,12 @@ def _objection(name: str, column: pa.ChunkedArray) -> str | None:
     if not len(column):
         return "empty"
     some = column.take(np.arange(0, len(column), len(column) // _JUDGED_ROWS + 1))
+    values = cells.numbers(some, decimal_comma=False)
     if cells.is_text(column):
-        # Distinct values count too, for a column that mostly says "not detected".
-        if max(cells.look_like_numbers(texts).mean() for texts in (some, some.unique())) < 0.5:
+        if np.isnan(values).any() and not _mostly_numbers(some):
             return "text"
         if cells.matching(some, r"^\s*\d+\s*$").all() and cells.matching(some, r"^\s*0\d").any():
             return "id"
-    values = cells.numbers(some, decimal_comma=False)
     if np.isnan(values).all():
         return None if cells.is_text(column) else "empty"
     if np.any(values > np.floor(values)):
@@ -102,6 +101,11 @@ def _objection(name: str, column: pa.ChunkedArray) -> str | None:
     if _CODE_NAME.fullmatch(name):
         return "code"
     return "id" if _counts_rows(cells.numbers(column, decimal_comma=False)) else None
+
+
+def _mostly_numbers(texts: pa.Array) -> bool:
+    # Distinct values count too, for a column that mostly says "not detected".
+    return any(cells.look_like_numbers(some).mean() >= 0.5 for some in (texts, texts.unique()))
 
 
 def _counts_rows(values: np.ndarray) -> bool:

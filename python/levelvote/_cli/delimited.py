@@ -32,6 +32,7 @@ _OPTIONS: dict[str, object] = {
     "escape": '"',
     "comment": "",
     "hive_partitioning": False,
+    "compression": "none",
     "parallel": False,
     "strict_mode": False,  # for mixed line ends; we check quotes and lengths, to name the line
     "buffer_size": 2**22,
@@ -77,9 +78,14 @@ class DelimitedTable(Table):
             raise self.no_rows()
         lines = list(zip(*(column.to_pylist() for column in top.columns), strict=True))
         position = _header_position(lines) if dialect.header_line is None else 0
-        header, self._above = [cell for cell in lines[position] if cell is not None], position + 1
+        header, self._above = (
+            [cell for cell in lines[position][: self._width] if cell is not None],
+            position + 1,
+        )
         if dialect.header_line == 0:
             header, self._above, self.is_anonymous = [""] * self._width, 0, True
+        if any(lines[position][self._width :]):
+            raise self._unreadable("its columns were not found")
         if len(lines) == self._above:
             raise self.no_rows()
         found = replace(dialect, encoding=encoding, separator=self._separator)
@@ -175,6 +181,8 @@ class DelimitedTable(Table):
         path = glob.escape(str(self._text.absolute()))  # so it is neither a URL nor a pattern
         try:
             with connect() as database:
+                if function == "read_csv":  # which would otherwise keep all that it has read
+                    database.execute(f"SET memory_limit = '{64 + self._width // 8}MB'")
                 # Variables, because a query with parameters is held in memory whole.
                 for name, value in (options | {"path": path}).items():
                     database.execute(f'SET VARIABLE "{name}" = ?', [value])

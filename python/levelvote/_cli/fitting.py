@@ -21,13 +21,11 @@ from levelvote._space import Space
 from levelvote._typing import Bools, Floats
 
 _MAP_AXES = (
-    ("x", "y", "z"),
-    ("easting", "northing", "elevation", "height", "z"),
-    ("lat", "lon"),
-    ("lat", "lng"),
-    ("latitude", "longitude"),
+    {"x", "e", "east", "easting", "lon", "lng", "long", "longitude"},
+    {"y", "n", "north", "northing", "lat", "latitude"},
+    {"z", "elevation", "altitude"},
 )
-_LONGEST_STRIP = 100  # axes that differ by more are not in one unit
+_ONE_UNIT = 100  # the widest ratio between the deviations of two columns in one unit
 
 
 @dataclass(frozen=True)
@@ -96,21 +94,34 @@ def _latitude_first(names: Sequence[str]) -> list[str]:
             f"--metric haversine takes latitude and longitude, not {listed(names)}. "
             "Name the two with --features."
         )
-    return sorted(names, key=lambda name: bool(re.search(r"lon|lng|^x$", name, re.IGNORECASE)))
+    return [names[axis] for axis in reversed(_map_axes(names))] or list(names)
 
 
 def _divisors(problem: Problem, metric: str, scale: str) -> Floats | None:
-    """The estimators' scaling. Where that is automatic, the axes of a map share one divisor."""
-    divisors = Space.fit(problem.X, None, metric, None if scale == "none" else scale).divisors
-    if divisors is not None and scale == "auto":
-        position = {folded(name): column for column, name in enumerate(problem.features.names)}
-        for axes in _MAP_AXES:
-            if axes[0] in position and axes[1] in position:
-                columns = [position[axis] for axis in axes if axis in position]
-                narrow, wide = sorted(divisors[columns[:2]])
-                if wide < _LONGEST_STRIP * narrow:
-                    divisors[columns] = wide
+    """The estimators' scaling. Where that is automatic, the names tell what is a map."""
+    X, features = problem.X, problem.features
+    divisors = Space.fit(X, None, metric, None if scale == "none" else scale).divisors
+    if scale != "auto" or metric != "euclidean" or features.table.is_anonymous:
+        return divisors
+    axes = _map_axes(features.names)
+    if divisors is None and X.shape[1] == 3 and not axes:  # the narrow one is no flat map's height
+        varying = [deviation for deviation in X.std(axis=0) if deviation] or [1]
+        if max(varying) > _ONE_UNIT * min(varying):
+            return Space.fit(X, None, metric, "standard").divisors
+    if divisors is not None and axes:
+        narrow, wide = sorted(divisors[axes[:2]])
+        if wide < _ONE_UNIT * narrow:
+            divisors[axes] = wide
     return divisors
+
+
+def _map_axes(names: Sequence[str]) -> list[int]:
+    """The columns that run east, north and perhaps up; none if the first two are not there."""
+    words = [re.split(r"[\W_]+", folded(name)) for name in names]
+    east, north, up = (
+        [i for i, own in enumerate(words) if axis & set(own)][:1] for axis in _MAP_AXES
+    )
+    return east + north + up if east and north and east != north else []
 
 
 def _shares(options: Sequence[str], spelling: Spelling) -> dict[object, float]:
