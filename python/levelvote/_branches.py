@@ -29,6 +29,7 @@ _CLEAR_LEAD = 2  # labels, of the leader over all others together
 _MAJORITY = 0.625  # six against four is a conflict
 _CLAIM = 1 / 3  # wrong labels draw the spreading too, so the leader need not have most of it
 _NATIVE = 0.9  # of a branch, that must go to classes with labels in it
+_CREDIT = 0.75  # one label that the others predict firmly, or two that they half predict
 _UNANIMITY = 0.98
 _TINY = 1e-300  # a branch without landmarks bears out any leader
 
@@ -87,9 +88,9 @@ class Branches(State):
     def elect(self, labels: Ballots, spread: Spread | None) -> Clusters:
         """Going down from the root, stop at each branch that answers, is new, or cannot split."""
         votes = self._count(labels.places, labels.codes, labels.weights, labels.n_classes)
-        labeled = votes.any(axis=1)
+        labeled = np.asarray(votes.any(axis=1))
         answers = labeled if spread is None else self._answering(votes, spread)
-        hopeless = labeled & (_with_descendants(self.parents, answers * 1.0) == 0)
+        hopeless = labeled & (_with_descendants(self.parents, answers.astype(np.float64)) == 0)
         stops = (answers | hopeless | self.apart & ~labeled) & ~self.divided
         owner = np.append(np.where(stops, np.arange(len(stops)), -1), -1)
         for branch, parent in enumerate(self.parents.tolist()):
@@ -130,28 +131,37 @@ class Branches(State):
         leader, total = (np.arange(len(votes)), votes.argmax(axis=1)), votes.sum(axis=1)
         won = self._count(landmarks.points, spread.codes, landmarks.mass, labels.n_classes)
         lead = 2 * votes[leader] - total
-        clear = self.apart & (lead >= _CLEAR_LEAD) & (votes[leader] >= _MAJORITY * total)
+        pure = np.count_nonzero(votes, axis=1) == 1
+        clear = self.apart & (pure | (lead >= _CLEAR_LEAD) & (votes[leader] >= _MAJORITY * total))
         shares = (won + _TINY) / (won.sum(axis=1, keepdims=True) + _TINY)
         claimed = (shares[leader] >= _CLAIM) & (np.sum(shares, axis=1, where=votes > 0) >= _NATIVE)
         borne_out = (shares[leader] >= _UNANIMITY) | clear & claimed
         protected = self._protected(votes, spread)
         protected[leader] = False
-        pure = self.distinct & (np.count_nonzero(votes, axis=1) == 1)
-        return np.asarray(borne_out & (pure | self.apart & (lead > 0)) & ~protected.any(axis=1))
+        eligible = self.distinct & pure | self.apart & (lead > 0)
+        return np.asarray(borne_out & eligible & ~protected.any(axis=1))
 
     def _protected(self, votes: Floats, spread: Spread) -> Bools:
         """For each branch and class: whether its labels there look like a real, small group.
 
-        They do if one is predicted from the others, or if they are most of the class's labels.
-        A class's only label is the exception, unless it lies on the fringe, as a rare class would.
+        They do if the other labels predict them, or if they are most of the class's labels. A
+        class's only label does if it lies on the fringe or has a mode to itself, as a rare class
+        would.
         """
-        labels = spread.labels
-        totals = np.bincount(labels.codes, labels.weights)
-        confirmed = spread.left_out().argmax(axis=1) == labels.codes
-        outlying = self.joins[labels.places] > self.fringe[self.of_point[labels.places]]
-        credible = np.where(totals[labels.codes] > 1, confirmed, outlying)
-        vouched = self._count(labels.places, labels.codes, credible * 1.0, labels.n_classes)
-        return np.asarray((vouched > 0) | ((2 * votes > totals) & (totals > 1)))
+        labels, left_out = spread.labels, spread.left_out()
+        branch, totals = self.of_point[labels.places], np.bincount(labels.codes, labels.weights)
+        alone = self.distinct[branch] & (votes[branch].sum(axis=1) == labels.weights)
+        outlying = self.joins[labels.places] > self.fringe[branch]
+        predicted = left_out[np.arange(len(branch)), labels.codes]
+        credit = np.where(totals[labels.codes] > 1, predicted, alone | outlying)
+        credits = self._count(labels.places, labels.codes, credit, labels.n_classes)
+        missed = labels.weights * (left_out.argmax(axis=1) != labels.codes)
+        misses = self._count(labels.places, labels.codes, missed, labels.n_classes)
+        # If the spreading foresees many of the dissenters, clusters are not classes in this data.
+        separate = self.apart & ~self.divided
+        dissent = votes[separate].sum() - votes[separate].max(axis=1).sum()
+        needed = _CREDIT if dissent <= 1.5 * misses[separate].sum() + 1 else _CREDIT / 10
+        return np.asarray((credits >= needed) | ((2 * votes > totals) & (totals > 1)))
 
 
 def _merge_heights(hierarchy: Hierarchy) -> Floats:

@@ -79,7 +79,7 @@ impl<'a> Forest<'a> {
         Ok(votes)
     }
 
-    /// The same for the examples, from the trees that did not see them; zeros for a class's only one.
+    /// The same for the examples, by the trees that did not see them; none for a class's only one.
     pub fn held_out_votes(&self) -> Vec<f64> {
         let Examples { rows, n_classes, .. } = self.examples;
         let columns = Columns::of(rows, 0..rows.len());

@@ -18,6 +18,14 @@ struct Row([f64; WIDTH]);
 ///
 /// It is exact for trees and cycles. For other graphs it is that of a graph drawn at random, but
 /// reproducibly, whose Laplacian is the given one on average.
+///
+/// ```
+/// // A unit current into node 0 can leave there, or cross the edge and leave at node 1.
+/// let laplacian = levelvote::Laplacian::new(&[[0, 1]], &[1.0], &[1.0, 1.0])?;
+/// let potentials = laplacian.solve(&[1.0, 0.0])?;
+/// assert!((potentials[0] - 2.0 / 3.0).abs() < 1e-6);
+/// # Ok::<(), levelvote::Error>(())
+/// ```
 pub struct Laplacian {
     factor: Factor,
     leaks: Vec<f64>,

@@ -8,13 +8,14 @@ from levelvote._spread.probability import log_likelihood
 from levelvote._spread.rarity import restraint
 from levelvote._spread.shapes import shape_probabilities
 from levelvote._spread.terrain import Terrain
+from levelvote._spread.views import FEW_COLUMNS
 from levelvote._typing import Floats
 
 _SHARPNESS = 4.0  # turns scores, in typical margins, into log-odds
 _DOUBT = 0.1  # the chance given to a label being arbitrary, which bounds what one label can prove
 _TRUST_IN_LABELS = 3.0
 _TRUST_IN_GAPS = 4.0
-_SHAPE_WEIGHT = 1.0
+_LEEWAY = 1.25  # by which the shapes may lengthen the borders at no cost
 
 
 def deliberate(terrain: Terrain, lessons: Lessons) -> tuple[Floats, Floats, Floats]:
@@ -29,7 +30,7 @@ def deliberate(terrain: Terrain, lessons: Lessons) -> tuple[Floats, Floats, Floa
     merit = -_TRUST_IN_LABELS * losses / np.sqrt(losses.min() + 1)
     weights = softmax(merit - _TRUST_IN_GAPS * np.log(raggedness))
     scores, left_out = _combine(advice, weights / margins)
-    shapes = _support_of_shapes(terrain, lessons, scores)
+    shapes = _support_of_shapes(terrain, lessons, scores, left_out)
     scores += shapes
     experts = np.array([EXPERTS.index(one.expert) for one in advice])
     direct = np.isin(experts, DIRECT_EXPERTS)
@@ -52,17 +53,33 @@ def _examine(advice: Advice, terrain: Terrain, lessons: Lessons) -> tuple[float,
     """The typical lead of the best class, the borders' raggedness, and the loss on the labels."""
     top = np.sort(advice.scores[:: len(advice.scores) // 1000 + 1], axis=1)
     margin = float(np.mean(top[:, -1] - top[:, -2])) + 1e-9
-    classes = advice.scores.argmax(axis=1).astype(np.int32)
+    classes = advice.scores.argmax(axis=1)
     tested = lessons.testable
     log_odds = _SHARPNESS / margin * advice.left_out[tested]
     loss = -log_likelihood(log_odds, lessons.codes[tested], _DOUBT)
     return margin, terrain.raggedness(classes, lessons.n_classes), loss
 
 
-def _support_of_shapes(terrain: Terrain, lessons: Lessons, scores: Floats) -> Floats:
-    """Let the classes' overall shapes settle the close calls, as far as such shapes fit."""
+def _support_of_shapes(
+    terrain: Terrain, lessons: Lessons, scores: Floats, left_out: Floats
+) -> Floats:
+    """Let the classes' overall shapes settle the close calls, by at most a typical margin.
+
+    They count as far as they agree with the scores, get as many labels right, and respect the gaps.
+    """
     classes = scores.argmax(axis=1)
     classes[lessons.nodes] = lessons.codes
-    proba = shape_probabilities(terrain.landmarks.index.points, classes, lessons.n_classes)
+    even, plain = terrain.landmarks.index.points, terrain.landmarks.plain
+    points = even if even.shape[1] <= FEW_COLUMNS else plain[:, :FEW_COLUMNS]
+    proba = shape_probabilities(points, classes, lessons.n_classes)
     agreement = float(np.mean(proba.argmax(axis=1) == classes))
-    return _SHAPE_WEIGHT * agreement**4 * proba
+    ours, theirs = (
+        1 + np.sum((some.argmax(axis=1) != lessons.codes) & lessons.testable)
+        for some in (left_out, proba[lessons.nodes])
+    )
+    support: Floats = agreement**4 * min(ours / theirs, 1) ** 2 * proba
+    before, after = (
+        terrain.raggedness(some.argmax(axis=1), lessons.n_classes)
+        for some in (scores, scores + support)
+    )
+    return support * min(_LEEWAY * before / after, 1) ** 2

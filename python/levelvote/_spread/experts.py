@@ -13,7 +13,7 @@ from levelvote._sample import batches
 from levelvote._spread.graph import Graph
 from levelvote._spread.terrain import Terrain
 from levelvote._spread.views import typical_size
-from levelvote._typing import Bools, Floats, Ids
+from levelvote._typing import Bools, Floats, Ids, Rows
 
 EXPERTS = ("fine graph", "broad graph", "forest", "kernel")
 DIRECT_EXPERTS = (2, 3)  # those that see only the labels
@@ -121,13 +121,14 @@ def _by_kernel(terrain: Terrain, lessons: Lessons) -> tuple[Floats, Floats]:
     plain, rows = (np.clip(points / width, -1e3, 1e3) for points in (plain, lessons.plain))
     coefficients, left_out = _regress(_matern(rows, rows), _KERNEL_NOISE, lessons)
     # Single precision halves the cost of the landmarks' many exponentials.
-    plain, rows, coefficients = (some.astype(np.float32) for some in (plain, rows, coefficients))
+    plain, rows = plain.astype(np.float32), rows.astype(np.float32)
+    weights = coefficients.astype(np.float32)
     parts = batches(len(plain), 8 * len(rows))
-    scores = np.concatenate(each(lambda part: _matern(plain[part], rows) @ coefficients, parts))
+    scores = np.concatenate(each(lambda part: _matern(plain[part], rows) @ weights, parts))
     return scores + lessons.targets.mean(axis=0), left_out
 
 
-def _matern(first: Floats, second: Floats) -> Floats:
+def _matern(first: Rows, second: Rows) -> Floats:
     distances = first @ (-2 * second.T)
     distances += np.einsum("ij,ij->i", first, first)[:, None]
     distances += np.einsum("ij,ij->i", second, second)

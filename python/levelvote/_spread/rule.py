@@ -115,7 +115,7 @@ class Spread(State):
 
     @cached_property
     def _nodes(self) -> Ids:
-        return self.terrain.landmarks.anchors[self.labels.places, 0]
+        return np.asarray(self.terrain.landmarks.anchors[self.labels.places, 0])
 
     @cached_property
     def _tally(self) -> Floats:

@@ -9,7 +9,7 @@ from levelvote._spread.graph import LEAK, Graph
 from levelvote._typing import Floats, Ids
 
 _REMOTE = 2.5  # times the typical remoteness; support is a half there
-_STEEPNESS = 8  # so that support leaves the order of ordinary rows to their probabilities
+_STEEPNESS = 4  # steep enough to leave the order of ordinary rows to their probabilities
 
 
 def landmark_support(graph: Graph, labeled: Ids) -> Floats:
@@ -30,6 +30,7 @@ def _path_lengths(graph: Graph, labeled: Ids) -> Floats:
     lengths = graph.weights[: n_nodes * width] ** -0.5
     edges = csr_array((lengths, graph.neighbors.ravel(), np.arange(n_nodes + 1) * width))
     edges.resize(n_nodes, n_nodes)
+    edges.check_format()  # SciPy trusts the indices, and they may come from a file
     paths = dijkstra(edges, directed=False, indices=labeled, min_only=True)
     return np.asarray(paths / (np.median(paths[np.isfinite(paths)]) + np.median(lengths)))
 

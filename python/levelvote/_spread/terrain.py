@@ -11,7 +11,7 @@ from levelvote._core import Index
 from levelvote._spread.graph import Graph
 from levelvote._spread.landmarks import Landmarks
 from levelvote._state import State
-from levelvote._typing import Floats, Ids
+from levelvote._typing import Floats
 
 N_LANDMARKS = 10_000
 _FINE_NEIGHBORS, _BROAD_NEIGHBORS = 8, 16
@@ -42,12 +42,13 @@ class Terrain(State):
         radius = np.hypot(fine.radius.clip(low, high), view.unseen)
         return cls(landmarks, fine, broad, _REACH * view.unit * radius)
 
-    def raggedness(self, classes: Ids, n_classes: int) -> float:
+    def raggedness(self, classes: NDArray[np.intp], n_classes: int) -> float:
         """The share of a class's neighbours that are of another, averaged over the classes.
 
         Low if the borders run through gaps in both graphs. A class with no landmark is all border.
         """
-        foreign = (classes.take(self._neighbors) != classes).sum(axis=0, dtype=np.uint8)
+        codes = classes.astype(np.int32)
+        foreign = (codes.take(self._neighbors) != codes).sum(axis=0, dtype=np.uint8)
         borders = np.bincount(classes, foreign, n_classes) / len(self._neighbors)
         return float(np.mean((borders + 0.1) / (np.bincount(classes, None, n_classes) + 0.1)))
 

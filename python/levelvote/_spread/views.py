@@ -11,7 +11,9 @@ from levelvote._sample import stride
 from levelvote._state import State
 from levelvote._typing import Floats, Ids, Rows
 
-MAX_COLUMNS = 40  # further principal axes cost time, and add more noise than signal to neighbours
+FEW_COLUMNS = 40  # further principal axes cost time, and most add more noise than signal
+_MAX_AXES = 256
+_KEPT_VARIANCE = 0.75
 _SAMPLE = 2000
 _FAR = 1e12  # in typical deviations; beyond it, rows are all just far away
 _LINEAR_RANGE = 2.0  # in typical deviations; beyond it, the even view is logarithmic
@@ -39,11 +41,11 @@ class PlainView(State):
         offsets = sample - centre
         lengths = np.linalg.norm(offsets, axis=1, keepdims=True)
         unit = float(typical_size(lengths)[0])
-        if points.shape[1] <= MAX_COLUMNS:
+        if points.shape[1] <= FEW_COLUMNS:
             return cls(centre, unit, None, 0.0)
         offsets /= np.maximum(lengths, 3 * unit)  # an outlier must not claim an axis
         offsets -= offsets.mean(axis=0)
-        axes = randomized_svd(offsets, min(MAX_COLUMNS, len(sample)), n_iter=2, random_state=0)[2]
+        axes = _principal_axes(offsets)
         offsets -= offsets @ axes.T @ axes
         unseen = 3 * np.sqrt(2) * float(np.median(np.linalg.norm(offsets, axis=1)))
         return cls(centre, unit, np.ascontiguousarray(axes.T), unseen)
@@ -86,7 +88,9 @@ class EvenView(State):
         scatter += _WHITENING_FLOOR / dim * np.eye(dim)
         rounding = np.median(_grid_steps(index.points, probes) / lengths[:, -1:], axis=0)
         scatter += _ROUNDING_SHARE * np.diag(np.minimum(rounding, 1e3) ** 2)
-        return cls(widths, np.diag(scatter.diagonal() ** -0.5) if flat else _axes(scatter * dim))
+        return cls(
+            widths, np.diag(scatter.diagonal() ** -0.5) if flat else _whitening(scatter * dim)
+        )
 
     def __call__(self, plain: Floats) -> Floats:
         """The coordinates of rows with these `plain` ones."""
@@ -94,7 +98,19 @@ class EvenView(State):
         return even @ self.whitening
 
 
-def _axes(scatter: Floats) -> Floats:
+def _principal_axes(offsets: Floats) -> Floats:
+    """As rows: `FEW_COLUMNS` of them, or as many more as it takes to keep most of the variance."""
+    wanted = _KEPT_VARIANCE * np.einsum("ij,ij->", offsets, offsets)
+    for most in (FEW_COLUMNS, _MAX_AXES):
+        count = min(most, *offsets.shape)
+        _, deviations, axes = randomized_svd(offsets, count, n_iter=2, random_state=0)
+        needed = int(np.searchsorted(np.cumsum(deviations**2), wanted)) + 1
+        if needed <= count:
+            break
+    return np.asarray(axes[: max(needed, FEW_COLUMNS)])
+
+
+def _whitening(scatter: Floats) -> Floats:
     """The principal axes, each divided by its deviation and with a sign that rounding keeps."""
     variances, axes = np.linalg.eigh(scatter)
     axes *= np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(len(axes))])

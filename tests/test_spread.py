@@ -1,0 +1,126 @@
+"""The parts of the spreading, against plain statements of them."""
+
+import numpy as np
+import pytest
+from scipy.sparse import coo_array
+
+from levelvote._core import Index, Laplacian, forest_votes
+from levelvote._parallel import each_batch
+from levelvote._sample import Places
+from levelvote._spread.experts import Lessons, _regress
+from levelvote._spread.graph import Graph
+from levelvote._spread.landmarks import Landmarks
+from levelvote._spread.rule import Spread
+from levelvote._spread.terrain import Terrain
+from levelvote._threads import threads
+from levelvote._vote import Ballots
+
+
+def ids(values):
+    return np.asarray(values, dtype=np.int32)
+
+
+def dense_inverse(ends, weights, leaks):
+    half = coo_array((weights, ends.T), shape=(len(leaks),) * 2).toarray()
+    adjacency = half + half.T
+    return np.linalg.inv(np.diag(adjacency.sum(axis=1) + leaks) - adjacency)
+
+
+@pytest.mark.parametrize("n", [2, 15, 16, 17, 70])
+@pytest.mark.parametrize("shape", ["tree", "cycle"])
+def test_the_solver_is_exact_where_nothing_is_drawn(n, shape):
+    rng, nodes = np.random.default_rng(n), ids(range(n))
+    tree = np.c_[nodes[1:], rng.integers(nodes[1:])]
+    ends = ids(tree if shape == "tree" else np.c_[nodes, np.roll(nodes, 1)])
+    weights, leaks = rng.uniform(0.1, 2, len(ends)), rng.uniform(0.05, 0.5, n)
+    inverse, laplacian = dense_inverse(ends, weights, leaks), Laplacian(ends, weights, leaks)
+    sources, targets = ids(rng.integers(n, size=n + 3)), ids(rng.integers(n, size=3))
+    expected = (inverse * leaks @ inverse)[np.ix_(targets, sources)]
+    values = rng.uniform(size=(len(sources), 19))
+    close = {"rtol": 1e-4, "atol": 1e-12}
+    np.testing.assert_allclose(laplacian.covariance(sources, targets), expected, **close)
+    np.testing.assert_allclose(
+        laplacian.spread(sources, values, targets), expected @ values, **close
+    )
+    np.testing.assert_allclose(laplacian.solve(leaks**2), inverse @ leaks**2, **close)
+
+
+@pytest.mark.parametrize("dim", [2, 10])
+def test_the_solver_is_close_on_a_graph_of_neighbours(dim):
+    graph = Graph.connect(np.random.default_rng(0).normal(size=(400, dim)), 16, coarse=True)
+    exact = dense_inverse(graph.ends, graph.weights, graph.leaks)
+    drawn = np.array([graph.laplacian.solve(unit) for unit in np.eye(400)])
+    ratios = np.linalg.eigvals(np.linalg.solve(exact, drawn)).real
+    assert 0.5 < ratios.min() < ratios.max() < 2
+    assert np.median(np.abs(ratios - 1)) < 0.06
+
+
+@pytest.mark.parametrize(
+    ("ends", "weight", "message"),
+    [([[0, 2]], 1.0, "no point 2"), ([[0, -1]], 1.0, "no point"), ([[0, 1]], np.nan, "positive")],
+)
+def test_the_solver_refuses_a_damaged_graph(ends, weight, message):
+    with pytest.raises(ValueError, match=message):
+        Laplacian(ids(ends), np.array([weight]), np.ones(2))
+
+
+def test_leaving_out_equals_refitting():
+    rng = np.random.default_rng(0)
+    rows, codes, weights = rng.normal(size=(12, 3)), ids([0, 1, 2] * 4), rng.uniform(1, 3, 12)
+    covariance, centred = rows @ rows.T + 1, np.eye(3)[codes] - 1 / 3
+    left_out = _regress(covariance, 0.5, Lessons(ids(range(12)), codes, weights, 3, rows))[1]
+    for label in range(12):
+        rest = np.arange(12) != label
+        noisy = covariance[np.ix_(rest, rest)] + np.diag(0.5 / weights[rest])
+        expected = covariance[label, rest] @ np.linalg.solve(noisy, centred[rest]) + 1 / 3
+        np.testing.assert_allclose(left_out[label], expected, atol=1e-7)
+
+
+def test_the_forest_finds_the_one_column_that_matters():
+    rows = np.random.default_rng(0).uniform(-1, 1, (3000, 8))
+    truth = ids(rows[:, 5] > 0.2)
+    votes, held_out = forest_votes(rows[:100], truth[:100], 2, rows)
+    np.testing.assert_allclose([*votes.sum(axis=1), *held_out.sum(axis=1)], 1)
+    assert np.mean(votes.argmax(axis=1) == truth) > 0.97
+    assert np.mean(held_out.argmax(axis=1) == truth[:100]) > 0.9
+
+
+def test_held_out_votes_do_not_know_their_own_label():
+    rng = np.random.default_rng(0)
+    rows, classes = rng.normal(size=(400, 3)), ids(rng.integers(2, size=400))
+    votes, held_out = forest_votes(rows, classes, 2, rows)
+    assert (votes.argmax(axis=1) == classes).all()
+    assert np.mean(held_out.argmax(axis=1) == classes) < 0.6
+
+
+def test_points_hang_from_their_nearest_landmarks():
+    index = Index.build(np.random.default_rng(0).lognormal(size=(2000, 4)))[0]
+    landmarks = Landmarks.choose(index, 200)
+    even = landmarks.even_view(landmarks.plain_view(index.points))
+    squares = ((even[:, None] - even[landmarks.points]) ** 2).sum(axis=2)
+    pulls = 1 / (np.sort(squares)[:, :3] + 1e-200)
+    assert len(landmarks) <= 200
+    assert landmarks.mass.sum() == 2000
+    np.testing.assert_array_equal(landmarks.anchors, np.argsort(squares)[:, :3])
+    np.testing.assert_allclose(landmarks.pulls, pulls / pulls.sum(axis=1)[:, None], atol=1e-6)
+
+
+@pytest.mark.parametrize("n_labels", [12, 3000])
+def test_the_short_cut_gives_the_most_probable_class(n_labels):
+    rng = np.random.default_rng(0)
+    index = Index.build(rng.normal(size=(4000, 3)))[0]
+    labeled = ids(rng.choice(4000, n_labels, replace=False))
+    labels = Ballots.collect(labeled, ids(index.points[labeled].argmax(axis=1)), None, 3)
+    spread = Spread.fit(Terrain.survey(index, 500), index.points, labels, None)
+    places = Places(index.points + 0.01, ids(range(4000)), 0.02 * rng.integers(2, size=4000))
+    expected = spread.opinion(places).proba.argmax(axis=1)
+    np.testing.assert_array_equal(spread.classify(places), expected)
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_batches_come_back_in_order(count):
+    values = np.arange(200_000)
+    with threads(count):
+        parts = each_batch(values.__getitem__, len(values))
+    assert len(parts) > 3
+    np.testing.assert_array_equal(np.concatenate(parts), values)
