@@ -258,3 +258,25 @@ def test_outside_answers_only_where_the_clusters_do_not():
 def test_bad_parameters_are_named(parameters, message):
     with pytest.raises(ValueError, match=message):
         LevelSetClassifier(**parameters).fit(*blobs())
+
+
+def wide_blobs(n, d):
+    truth = np.arange(n) % 3
+    return np.random.default_rng(0).normal(size=(n, d)) + 12 * np.eye(3, d)[truth], truth
+
+
+def test_new_rows_are_answered_as_often_as_fitted_ones_in_many_dimensions():
+    X, truth = wide_blobs(3000, 200)
+    model = LevelSetClassifier().fit(X[:2000], few_labels(truth[:2000], 5))
+    assert np.mean(model.predict(X[2000:]) >= 0) > np.mean(model.transduction_ >= 0) - 0.04
+
+
+def test_a_density_from_a_sample_answers_as_the_exact_one_does():
+    X, truth = wide_blobs(20_000, 17)
+    y = few_labels(truth, 5)
+    sampled, exact = (
+        LevelSetClassifier(algorithm=way, path_points=2000).fit(X, y) for way in ("auto", "exact")
+    )
+    assert sampled.bandwidth_ > exact.bandwidth_
+    assert np.mean(sampled.transduction_ == exact.transduction_) > 0.98
+    assert np.mean(sampled.predict(X[::10] + 1e-3) == truth[::10]) > 0.97

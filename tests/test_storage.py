@@ -105,6 +105,29 @@ def test_damage_is_noticed_or_harmless(kind, path):
     assert noticed > 20
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs links and modes")
+def test_saving_over_a_link_keeps_the_link_and_the_permissions(path):
+    path.touch(mode=0o600)
+    link = path.with_name("latest.lv")
+    link.symlink_to(path)
+    lv.save(lv.LevelSetClassifier().fit(X, Y), link)
+    assert link.is_symlink()
+    assert path.stat().st_mode & 0o777 == 0o600
+    assert lv.load(path).n_features_in_ == 2
+
+
+def test_a_neighbour_out_of_range_is_refused_although_the_checksums_hold(path, monkeypatch):
+    def spoil(file, array, **options):
+        plain_save(file, np.full_like(array, -5) if array.shape == shape else array, **options)
+
+    model, plain_save = lv.ClusterTreeClassifier().fit(X, Y), np.save
+    shape = model._terrain.broad.neighbors.shape
+    monkeypatch.setattr(np, "save", spoil)
+    lv.save(model, path)
+    with pytest.raises(ValueError, match="damaged"):
+        lv.load(path)
+
+
 def rewrite(path, change):
     with zipfile.ZipFile(path) as archive:
         entries = {name: archive.read(name) for name in archive.namelist()}

@@ -53,6 +53,11 @@ class KernelDensity(State):
         """See `Density`."""
         return self.index.log_density(self.bandwidth, self.kernel, rows)
 
+    def counting(self, log_density: Floats, weights: Floats) -> Floats:
+        """These densities, had the index also held rows of these `weights` at the same places."""
+        with np.errstate(divide="ignore"):
+            return np.logaddexp(log_density, self.log_quantum + np.log(weights))
+
     def error(self) -> Error:
         """See `Density`. A sum of terms of at most q, with mean p, has variance at most p q."""
         return Error(self.log_quantum / 2, 0.5)

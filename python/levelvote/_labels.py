@@ -60,22 +60,31 @@ def read_labels(
     Missing values are always unlabeled. So is the value `unlabeled`; "auto" stands for -1, unless
     that names the `background` class. Labels on rows that are not `counted` are ignored.
     """
-    values = np.full(n_rows, -1) if y is None else _as_column(y, n_rows)
+    values, marked = find_unlabeled(y, n_rows, unlabeled, background)
     automatic = isinstance(unlabeled, str) and unlabeled == "auto"
-    markers: tuple[object, ...] = () if _is_missing(unlabeled) else (unlabeled, str(unlabeled))
-    if automatic:
-        markers = ("",) if background in (-1, "-1") else (-1, "-1", "")
-    marked = np.ones(n_rows, dtype=bool) if y is None else _is_unlabeled(values, markers)
     labeled = ~marked if counted is None else ~marked & counted
     names, inverse = np.unique(_of_one_type(values[labeled]), return_inverse=True)
     if values.dtype == object and names.dtype.kind == "U":
         names = names.astype(object)
     _check_names(names)
-    if automatic and -1 in markers and names.dtype.kind in "if" and names.tolist() == [1]:
+    if automatic and names.dtype.kind in "if" and names.tolist() == [1]:
         _refuse_signs(values[marked])
     codes = np.full(n_rows, -1, dtype=np.int32)
     codes[labeled] = inverse
     return Classes(names, _marker(names, None if automatic else unlabeled)), codes
+
+
+def find_unlabeled(
+    y: ArrayLike | None, n_rows: int, unlabeled: object, background: object
+) -> tuple[NDArray[Any], Bools]:
+    """`y` as a column, and which of its rows are unlabeled; see `read_labels`."""
+    if y is None:
+        return np.full(n_rows, -1), np.ones(n_rows, dtype=bool)
+    markers: tuple[object, ...] = () if _is_missing(unlabeled) else (unlabeled, str(unlabeled))
+    if isinstance(unlabeled, str) and unlabeled == "auto":
+        markers = ("",) if background in (-1, "-1") else (-1, "-1", "")
+    values = _as_column(y, n_rows)
+    return values, _is_unlabeled(values, markers)
 
 
 def _as_column(y: Any, n_rows: int) -> NDArray[Any]:

@@ -19,7 +19,7 @@ from levelvote._density import (
 )
 from levelvote._level_path import MASSES, Jury, LevelPath
 from levelvote._level_sets import LevelSets
-from levelvote._sample import Places
+from levelvote._sample import Places, thin
 from levelvote._schedule import TIE, AdaptiveSchedule, PaperSchedule, Schedule, Spacing
 from levelvote._state import seeded_clone
 from levelvote._threads import threads
@@ -78,8 +78,11 @@ class LevelSetClassifier(VotingClassifierBase):
         the labels choose the level, and 0, the paper's plain vote, where it is given.
     path_points : int, default=None
         Where the labels choose the level, the clusters are cut from at most this many evenly spread
-        points, and the others join them as new rows do. The density always uses every point.
+        points, and the others join them as new rows do.
         By default 10,000 (fewer beyond 50 columns), or one point in 32 if that is more.
+    algorithm : {"auto", "exact"}, default="auto"
+        Where the labels choose the level, "auto" estimates each point's density from an even sample
+        of at most 2^22 / n_features^2 points, or 15,000. "exact" uses all, for the clusters too.
     outside : {"reject", "spread"} or classifier, default="reject"
         What answers where no cluster does. A classifier is cloned and fitted on the labels alone.
     min_confidence : float in [0, 1], default=0.0
@@ -153,6 +156,7 @@ class LevelSetClassifier(VotingClassifierBase):
         pooled: bool = True,
         min_purity: float | None = None,
         path_points: int | None = None,
+        algorithm: str = "auto",
         outside: Any = "reject",
         min_confidence: float = 0.0,
         background: object = None,
@@ -180,6 +184,7 @@ class LevelSetClassifier(VotingClassifierBase):
         self.pooled = pooled
         self.min_purity = min_purity
         self.path_points = path_points
+        self.algorithm = algorithm
         self.outside = outside
         self.min_confidence = min_confidence
         self.background = background
@@ -227,6 +232,7 @@ class LevelSetClassifier(VotingClassifierBase):
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_choice("schedule", self.schedule, ("adaptive", "paper"))
+        check_choice("algorithm", self.algorithm, ("auto", "exact"))
         check_choice("kernel", self.kernel, KERNELS)
         if not hasattr(self.density, "score_samples"):
             check_choice("density", self.density, ("kernel", "neighbors", "histogram"))
@@ -264,8 +270,9 @@ class LevelSetClassifier(VotingClassifierBase):
     def _estimate(self, index: Index) -> None:
         """Estimate the density from the present points, and cut the levels to choose from."""
         n_points = int(np.count_nonzero(index.weights))
-        n_neighbors = self.n_neighbors or math.ceil(3 * math.log(n_points + 1))
-        spacing = Spacing.measure(index, n_neighbors)
+        reference, origin = thin(index, self._n_reference_points(n_points))
+        n_neighbors = self.n_neighbors or math.ceil(3 * math.log(min(n_points, len(reference)) + 1))
+        spacing = Spacing.measure(reference, n_neighbors)
         schedule = self._make_schedule(index)
         if self.bandwidth is not None:
             self._bandwidth = self._space.to_euclidean(self.bandwidth)
@@ -273,9 +280,14 @@ class LevelSetClassifier(VotingClassifierBase):
             self._bandwidth = schedule.side * schedule.rates.bandwidth
         else:
             self._bandwidth = float(np.quantile(spacing.radii(n_neighbors), _BANDWIDTH_QUANTILE))
-        self._density = self._make_density(index, spacing, n_neighbors)
-        self._log_density = self._density.at(None)
-        sets = LevelSets(index, self._log_density, spacing, schedule)
+        self._density = self._make_density(reference, spacing, n_neighbors)
+        self._sampled = reference is not index
+        self._log_density = self._density.at(index.points if self._sampled else None)
+        if self._sampled and isinstance(self._density, KernelDensity):
+            uncounted = index.weights.copy()
+            uncounted[origin] = 0
+            self._log_density = self._density.counting(self._log_density, uncounted)
+        sets = LevelSets(reference, self._log_density[origin], spacing, schedule)
         self._sets = sets if self._given_levels() else sets.thinned(self._n_path_points(n_points))
         self._levels = tuple(map(self._sets.cut, self._thresholds()))
         self._chosen = -1
@@ -284,10 +296,18 @@ class LevelSetClassifier(VotingClassifierBase):
             if not self._sets.cut(lowest).n_clusters:
                 raise schedule.refusal("even at level 0, the offset and the clipping leave nothing")
 
+    def _n_reference_points(self, n_points: int) -> int:
+        """Fewer in more dimensions, where a density's cost nears the square of their number."""
+        if self.algorithm == "exact" or self.schedule == "paper" or self._given_levels():
+            return n_points
+        return max(2**22 // self.n_features_in_**2, 15_000, self.path_points or 0)
+
     def _n_path_points(self, n_points: int) -> int:
         """Enough for a dozen cuts to cost less than the density does."""
         if self.path_points is not None:
             return self.path_points
+        if self.algorithm == "exact":
+            return n_points
         return max(min(10_000, 2**19 // self.n_features_in_), 1000, n_points // 32)
 
     def _make_schedule(self, index: Index) -> Schedule:
@@ -355,7 +375,18 @@ class LevelSetClassifier(VotingClassifierBase):
         )
 
     def _clusters_at(self, places: Places) -> Ids:
-        return self._levels[self._chosen].locate(places.rows, self._density.at(places.rows))
+        density, log_density = self._density, self._density.at(places.rows)
+        if isinstance(density, KernelDensity) and not self._given_levels():
+            # The level was chosen among densities that count the row itself, which in many
+            # dimensions is much of them. A fitted point that is very near stands in for it.
+            apart = (
+                1
+                if self._sampled
+                else (places.distance.clip(max=self._bandwidth) / self._bandwidth) ** 2
+            )
+            own = np.minimum(self._sample.index.weights[places.nearest], 1) * apart
+            log_density = density.counting(log_density, own)
+        return self._levels[self._chosen].locate(places.rows, log_density)
 
     def _publish(self) -> None:
         super()._publish()

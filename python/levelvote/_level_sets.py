@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from levelvote._core import Index
-from levelvote._sample import batches, stride
+from levelvote._sample import batches, thin
 from levelvote._schedule import TIE, Rules, Schedule, Spacing
 from levelvote._state import State
 from levelvote._typing import Bools, Floats, Ids, Rows
@@ -72,15 +72,11 @@ class LevelSets(State):
 
     def thinned(self, n_points: int) -> "LevelSets":
         """The same density on at most `n_points` of the present points, which share the weight."""
-        weights = self.index.weights
-        present = np.flatnonzero(weights > 0)
-        if len(present) <= n_points:
+        index, origin = thin(self.index, n_points)
+        if index is self.index:
             return self
-        chosen = present[stride(len(present), n_points)]
-        shared = weights[chosen] * (weights.sum() / weights[chosen].sum())
-        index, point = Index.build(self.index.points[chosen], shared)
-        log_density = self.log_density[chosen[np.argsort(point)]]
-        return LevelSets(index, log_density, Spacing.measure(index), self.schedule)
+        index = index.weighted(index.weights * (self.index.weights.sum() / index.weights.sum()))
+        return LevelSets(index, self.log_density[origin], Spacing.measure(index), self.schedule)
 
     def cut(self, log_threshold: float) -> LevelSet:
         """Steps 1 and 2 of the procedure. Clusters are numbered by falling weight."""

@@ -101,6 +101,16 @@ def stride(n_points: int, at_most: int) -> Ids:
     return ((2 * np.arange(count) + 1) * n_points // (2 * count)).astype(np.int32)
 
 
+def thin(index: Index, at_most: int) -> tuple[Index, Ids | slice]:
+    """An index of evenly spaced present points, and which of the given points they are."""
+    present = np.flatnonzero(index.weights)
+    if len(present) <= at_most:
+        return index, slice(None)
+    chosen = present[stride(len(present), at_most)].astype(np.int32)
+    thinned, point = Index.build(index.points[chosen], index.weights[chosen])
+    return thinned, chosen[np.argsort(point)]
+
+
 def batches(n_rows: int, n_columns: int) -> list[slice]:
     """Slices of rows that keep a table of this width, and its temporaries, to some megabytes."""
     size = 2**21 // max(n_columns, 16) + 1

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import uuid
 import zipfile
 from collections.abc import Iterator, Mapping
@@ -119,6 +120,7 @@ def load(path: str | os.PathLike[str]) -> Any:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A draft beside `path`, which takes its place only once the block has succeeded."""
+    path = path.resolve()  # a link keeps pointing at the file
     draft = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
     if not path.parent.is_dir():
         raise FileNotFoundError(f"Cannot write {path}: there is no folder {path.parent}.")
@@ -126,6 +128,8 @@ def replacing(path: Path) -> Iterator[Path]:
         yield draft
         with draft.open("rb+") as file:
             os.fsync(file.fileno())
+        if path.exists():
+            shutil.copymode(path, draft)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

@@ -1,8 +1,8 @@
 """How both estimators fit, and how their votes become answers."""
 
 from abc import ABCMeta, abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any, Self
 
 import numpy as np
@@ -104,7 +104,7 @@ class Voter(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
         -------
         self
         """
-        with self._changing(steps=4) as progress:
+        with self._changing(steps=4) as advance:
             rows = as_rows(X)
             validate_data(self, X, skip_check_array=True)
             weights = as_weights(sample_weight, len(rows))
@@ -113,11 +113,11 @@ class Voter(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
             labels = self._read(y, len(rows), weights, self.unlabeled)
             self._space = Space.fit(rows, weights, self.metric, self.scale)
             self._sample = Sample.build(self._space.transform(rows), weights)
-            progress.update()
+            advance()
             self._terrain = None
             self._fit_geometry()
-            progress.update()
-            self._vote(*labels, progress)
+            advance()
+            self._vote(*labels, advance)
         return self
 
     def relabel(self, y: ArrayLike | None) -> Self:
@@ -133,10 +133,10 @@ class Voter(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
         self
         """
         self._check_fitted()
-        with self._changing(steps=2) as progress:
+        with self._changing(steps=2) as advance:
             sample = self._sample
             labels = self._read(y, len(sample.point_of_row), sample.row_weights, self.unlabeled)
-            self._vote(*labels, progress)
+            self._vote(*labels, advance)
         return self
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -148,14 +148,16 @@ class Voter(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
 
     @contextmanager
-    def _changing(self, steps: int) -> Iterator[Any]:
+    def _changing(self, steps: int) -> Iterator[Callable[[], object]]:
         """Run a fit or a relabel. An error or Ctrl-C leaves the model as it was."""
         self._check_parameters()
         before = vars(self).copy()
-        progress = tqdm(total=steps, desc=type(self).__name__, disable=not self.verbose)
         try:
-            with threads(self.n_jobs), progress:
-                yield progress
+            with threads(self.n_jobs), ExitStack() as stack:
+                if self.verbose:  # even a disabled bar would start a thread
+                    yield stack.enter_context(tqdm(total=steps, desc=type(self).__name__)).update
+                else:
+                    yield lambda: None
         except BaseException:
             self.__dict__ = before
             raise
@@ -166,7 +168,7 @@ class Voter(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
         counted = None if weights is None else weights > 0
         return read_labels(y, n_rows, unlabeled, background=self.background, counted=counted)
 
-    def _vote(self, classes: Classes, codes: Ids, progress: Any) -> None:
+    def _vote(self, classes: Classes, codes: Ids, advance: Callable[[], object]) -> None:
         sample = self._sample
         self._classes = classes
         self._labeled_rows = np.flatnonzero(codes >= 0)
@@ -175,13 +177,13 @@ class Voter(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
         self._labels = labels
         self._outside = self._fit_outside(labels) if labels.n_classes else None
         self._clusters = self._find_clusters(labels)
-        progress.update()
+        advance()
         if self._needs_opinions():
             self._point_codes = self._answer(sample.own_places(), self._clusters.of_point)
         else:
             self._point_codes = self._clusters.codes[self._clusters.of_point]
         self._publish()
-        progress.update()
+        advance()
 
     def _publish(self) -> None:
         """Derive the public fitted attributes from the private state."""
