@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from accuracy_peers import SUPERVISED
-from filaments import filaments
+
 from sklearn.metrics import f1_score, roc_auc_score
 from sklearn.neighbors import NearestNeighbors
-from tasks import DRAWS, ROWS, SET_ASIDE, SUITES, Labels, accuracy, draw_labels, load
+from tasks import DRAWS, ROWS, SET_ASIDE, SUITES, Labels, accuracy, draw_labels, filaments, load
 
 import levelvote as lv
 

@@ -87,6 +87,14 @@ def test_many_classes_in_many_columns_keep_their_differences():
     assert lv.ClusterTreeClassifier().fit(X, y).score(X, truth) > nearest.score(X, truth)
 
 
+def test_no_class_takes_everything_in_a_cloud_of_noise():
+    for seed in range(4):
+        X, truth = overlapping([500, 500], gap=3, dim=300, seed=seed)
+        assert (
+            0.25 < lv.ClusterTreeClassifier().fit(X, few_labels(truth)).transduction_.mean() < 0.75
+        )
+
+
 def test_probabilities_are_about_as_sure_as_they_are_right():
     gaps = []
     for seed in range(8):

@@ -15,21 +15,30 @@ _SHARPNESS = 4.0  # turns scores, in typical margins, into log-odds
 _DOUBT = 0.1  # the chance given to a label being arbitrary, which bounds what one label can prove
 _TRUST_IN_LABELS = 3.0
 _TRUST_IN_GAPS = 4.0
+_TRUST_IN_EVENNESS = 3.0
 _LEEWAY = 1.25  # by which the shapes may lengthen the borders at no cost
 
 
 def deliberate(terrain: Terrain, lessons: Lessons) -> tuple[Floats, Floats, Floats]:
     """Scores at the landmarks and at each label when it is left out, and each expert's say.
 
-    An expert counts for more if it predicts the labels that it did not see, and if its borders run
-    through gaps. The latter decides alone where each class has one label.
+    An expert counts for more if it predicts the labels that it did not see, if its borders run
+    through gaps, and if it leaves no class nearly empty. Only the last two can tell where each
+    class has one label.
     """
     advice = list(consult(terrain, lessons))
-    margins, raggedness, losses = np.array([_examine(one, terrain, lessons) for one in advice]).T
+    margins, raggedness, evenness, losses = np.array(
+        [_examine(one, terrain, lessons) for one in advice]
+    ).T
     # The noise of a sum of losses grows as its root.
     merit = -_TRUST_IN_LABELS * losses / np.sqrt(losses.min() + 1)
-    weights = softmax(merit - _TRUST_IN_GAPS * np.log(raggedness))
+    weights = softmax(merit - _TRUST_IN_GAPS * np.log(raggedness) + _TRUST_IN_EVENNESS * evenness)
     scores, left_out = _combine(advice, weights / margins)
+    # Where the borders find no gaps, one class may lead everywhere just because its labels are
+    # central. Then each class's mean score is brought back to its share of the labels.
+    drift = scores.mean(axis=0) - lessons.targets.mean(axis=0) * np.sum(weights / margins)
+    drift *= min(2 * weights @ raggedness, 1) ** 2
+    scores, left_out = scores - drift, left_out - drift
     shapes = _support_of_shapes(terrain, lessons, scores, left_out)
     scores += shapes
     experts = np.array([EXPERTS.index(one.expert) for one in advice])
@@ -49,15 +58,16 @@ def _combine(advice: list[Advice], weights: Floats) -> tuple[Floats, Floats]:
     return scores, left_out
 
 
-def _examine(advice: Advice, terrain: Terrain, lessons: Lessons) -> tuple[float, float, float]:
-    """The typical lead of the best class, the borders' raggedness, and the loss on the labels."""
+def _examine(advice: Advice, terrain: Terrain, lessons: Lessons) -> tuple[float, ...]:
+    """The typical lead of the best class, how ragged and even the classes are, and the loss."""
     top = np.sort(advice.scores[:: len(advice.scores) // 1000 + 1], axis=1)
     margin = float(np.mean(top[:, -1] - top[:, -2])) + 1e-9
     classes = advice.scores.argmax(axis=1)
     tested = lessons.testable
     log_odds = _SHARPNESS / margin * advice.left_out[tested]
     loss = -log_likelihood(log_odds, lessons.codes[tested], _DOUBT)
-    return margin, terrain.raggedness(classes, lessons.n_classes), loss
+    evenness = float(np.log(np.bincount(classes, minlength=lessons.n_classes) + 1).mean())
+    return margin, terrain.raggedness(classes, lessons.n_classes), evenness, loss
 
 
 def _support_of_shapes(

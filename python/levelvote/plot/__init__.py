@@ -1,4 +1,4 @@
-"""Pictures of a fitted model. They need matplotlib: ``pip install "levelvote[plot]"``.
+"""Pictures of a fitted model. They need matplotlib: ``pip install ".[plot]"``.
 
 Each function draws into `ax`, or into a new figure, and returns the axes.
 """

@@ -1,0 +1,153 @@
+"""Sampling and answering on Dask, against the same in one process."""
+
+import collections
+import os
+import uuid
+
+import dask
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+
+import levelvote as lv
+from levelvote import distributed as lvd
+
+X, Y, TRUTH = lv.datasets.shapes().sample(12_000, labels_per_class=3, random_state=0)
+NAMES = np.array(["a", "b", "c", "d", "e", None], dtype=object)
+FRAME = pd.DataFrame(X, columns=["x", "y"], index=np.arange(len(X)) * 2)
+MODEL = lv.LevelSetClassifier()
+
+
+@pytest.fixture(autouse=True)
+def _one_thread():
+    with dask.config.set(scheduler="synchronous"):
+        yield
+
+
+def test_the_sample_keeps_the_labels_however_the_table_is_cut():
+    whole = lvd.sample(MODEL, da.from_array(X, -1), Y, max_rows=1000)
+    assert len(whole.rows) == 1000
+    assert set(np.flatnonzero(Y >= 0)) <= set(whole.rows)
+    np.testing.assert_equal(
+        (whole.X, whole.y), (X[whole.rows], np.where(Y < 0, None, Y)[whole.rows])
+    )
+    cut = da.from_array(X, ((5, 0, 7000, 4995), 1))
+    for table, y in (
+        (cut, da.from_array(Y, 999)),
+        (dd.from_pandas(FRAME, 7), dd.from_pandas(pd.Series(Y), 3)),
+        (dd.from_pandas(FRAME, 2).to_dask_array(), list(Y)),
+    ):
+        drawn = lvd.sample(MODEL, table, y, max_rows=1000)
+        np.testing.assert_equal((np.asarray(drawn.X), *drawn[1:]), tuple(whole))
+    other = lvd.sample(MODEL, cut, Y, max_rows=1000, random_state=1)
+    assert len(np.intersect1d(other.rows, whole.rows)) < 600
+
+
+def test_rare_regions_are_favoured_and_the_weights_undo_it():
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(200_000, 2))
+    rows[:40] = rng.normal(30, 0.1, (40, 2))
+    drawn = lvd.sample(MODEL, da.from_array(rows, 50_000), max_rows=8000)
+    assert np.count_nonzero(drawn.rows < 40) > 30  # a uniform sample would hold 1.6
+    tail = np.hypot(*rows.T) > 2.5
+    assert np.mean(tail[drawn.rows]) > 3 * np.mean(tail)
+    weighted = np.average(tail[drawn.rows], weights=drawn.sample_weight)
+    assert weighted == pytest.approx(np.mean(tail), rel=0.1)
+
+
+def test_a_small_table_is_fitted_whole():
+    model = lvd.fit(lv.LevelSetClassifier(), da.from_array(X, 5000), Y)
+    np.testing.assert_equal(model.transduction_, lv.LevelSetClassifier().fit(X, Y).transduction_)
+
+
+@pytest.mark.parametrize("dtype", ["Int64", "string", "category"])
+def test_missing_values_mark_unlabeled_rows(dtype):
+    y = (
+        pd.Series(Y, dtype=dtype).mask(Y < 0)
+        if dtype == "Int64"
+        else pd.Series(NAMES[Y], dtype=dtype)
+    )
+    table = dd.from_pandas(FRAME, 40)
+    model = lvd.fit(lv.ClusterTreeClassifier(), table, dd.from_pandas(y, 40), max_rows=3000)
+    names = np.arange(5) if dtype == "Int64" else NAMES[:5]
+    assert model.classes_.tolist() == names.tolist()
+    assert np.mean(lvd.predict(model, table).compute() == names[TRUTH]) > 0.97
+
+
+def test_bad_input():
+    table, holed = da.from_array(X, 5000), X.copy()
+    holed[5003, 1] = np.nan
+    for arguments, message in (
+        ((X, Y), "model's own methods"),
+        ((table, da.from_array(Y[1:])), "11999 rows"),
+        ((table, da.from_array(TRUTH)), "12000 labeled rows"),
+        ((table, da.from_array(np.where(Y < 0, -1, 1))), "ambiguous"),
+        ((da.from_array(holed, 5000), Y), "starts at row 5000: X has NaN in row 3"),
+        ((table[:0], None), "no rows"),
+    ):
+        with pytest.raises(ValueError, match=message):
+            lvd.fit(lv.LevelSetClassifier(), *arguments, max_rows=1000)
+    with pytest.raises(ValueError, match="same order"):
+        lvd.predict(lv.LevelSetClassifier().fit(FRAME, Y), dd.from_pandas(FRAME[["y", "x"]], 2))
+
+
+@pytest.mark.parametrize("y", [Y, NAMES[Y], None], ids=["integers", "strings", "none"])
+def test_arrays_get_the_model_s_own_answers(y):
+    model = lv.LevelSetClassifier().fit(X[::2], None if y is None else y[::2])
+    table = da.from_array(X, ((5, 0, 7000, 4995), 1))
+    lazy = [call(model, table) for call in (lvd.predict, lvd.predict_proba, lvd.explain)]
+    expected = model.predict(X), model.predict_proba(X), model.explain(X)
+    model.relabel(None)  # too late to matter
+    np.testing.assert_equal(dask.compute(*lazy), expected)
+
+
+def test_frames_get_the_model_s_own_answers(tmp_path):
+    model = lv.LevelSetClassifier().fit(FRAME, NAMES[Y])
+    table = dd.from_pandas(FRAME, 4)
+    table, rows = table.query("index >= 7000"), FRAME[FRAME.index >= 7000]  # one partition is empty
+    lvd.explain(model, table).to_parquet(tmp_path)
+    written = pd.read_parquet(tmp_path)
+    assert written.index.equals(rows.index)
+    for name, expected in model.explain(rows)._asdict().items():
+        assert written[name].tolist() == expected.tolist()
+    proba = lvd.predict_proba(model, table).compute()
+    assert proba.columns.tolist() == model.classes_.tolist()
+    np.testing.assert_equal(proba.to_numpy(), model.predict_proba(rows))
+
+
+class Traced(lv.LevelSetClassifier):
+    """Answers with the process and the copy of the model that were asked."""
+
+    def predict(self, X):
+        if not hasattr(self, "copy") or self.copy[0] != os.getpid():
+            self.copy = os.getpid(), uuid.uuid4().int % 2**30
+        return np.full(len(X), self.copy[0] * 2**30 + self.copy[1])
+
+
+def die_once(rows, flag):
+    """Ends the worker that first meets the table's last partition."""
+    if rows.index[-1] == FRAME.index[-1] and not flag.exists():
+        flag.touch()
+        os._exit(1)
+    return rows
+
+
+def test_on_a_cluster_each_worker_gets_the_model_once_and_may_die(tmp_path):
+    local = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster,
+        Client(cluster) as client,
+        dask.config.set(scheduler=client),
+    ):
+        table = dd.from_pandas(FRAME, 24)
+        model = lvd.fit(lv.ClusterTreeClassifier(), table, Y, max_rows=3000)
+        asked = set(lvd.predict(Traced().fit(FRAME, Y), table).compute())
+        assert set(collections.Counter(code >> 30 for code in asked).values()) == {1}
+
+        fragile = table.map_partitions(die_once, tmp_path / "died", meta=table._meta)
+        answers = lvd.predict(model, fragile).compute()
+    assert (tmp_path / "died").exists()
+    np.testing.assert_equal(answers.to_numpy(), model.predict(FRAME))
