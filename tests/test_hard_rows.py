@@ -195,6 +195,16 @@ def test_copies_of_a_model_answer_alike(kind):
 
 
 @both
+def test_a_pickle_whose_arrays_arrive_at_odd_addresses(kind):
+    model, buffers = kind(outside="spread").fit(X, Y), []
+    head = pickle.dumps(model, protocol=5, buffer_callback=buffers.append)
+    shifted = [memoryview(b"0" + bytes(buffer.raw()))[1:] for buffer in buffers]
+    other = pickle.loads(head, buffers=shifted)
+    assert_same_answers(other, model, X + 0.3)
+    assert_same_answers(other.relabel(TRUTH), model.relabel(TRUTH), X + 0.3)
+
+
+@both
 @pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_fit_in_a_forked_child(kind):

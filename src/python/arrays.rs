@@ -1,11 +1,8 @@
-//! NumPy arrays in and out, without copies.
+//! NumPy arrays in and out, without copies where their layout allows.
 
-use numpy::ndarray::{ArrayView, Dimension, IntoDimension};
+use numpy::ndarray::{ArrayView, Dimension, IntoDimension, Ix1, Ix2};
 use numpy::prelude::*;
-use numpy::{
-    Element, PyArray, PyArray1, PyArray2, PyReadonlyArray, PyReadonlyArray1, PyReadonlyArray2,
-};
-use pyo3::exceptions::PyValueError;
+use numpy::{Element, PyArray, PyArray1, PyArray2, PyReadonlyArray};
 use pyo3::prelude::*;
 
 use crate::{Queries, Result, Rows};
@@ -14,16 +11,44 @@ pub type Floats<'py> = Bound<'py, PyArray1<f64>>;
 pub type Ids<'py> = Bound<'py, PyArray1<i32>>;
 pub type Table<'py, T> = Bound<'py, PyArray2<T>>;
 
+/// An array that is aligned and in C order. Any other is copied: `as_slice` alone would accept
+/// Fortran order, and an unpickled array may lie at any address.
+pub struct ArrayArg<'py, T: Element, D: Dimension>(PyReadonlyArray<'py, T, D>);
+pub type ListArg<'py, T> = ArrayArg<'py, T, Ix1>;
+pub type TableArg<'py, T> = ArrayArg<'py, T, Ix2>;
+
+impl<'py, T: Element, D: Dimension> FromPyObject<'_, 'py> for ArrayArg<'py, T, D> {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        let array: PyReadonlyArray<T, D> = object.extract()?;
+        let is_plain = array.is_aligned() && array.is_c_contiguous();
+        Ok(Self(if is_plain { array } else { array.call_method0("copy")?.extract()? }))
+    }
+}
+
+impl<T: Element, D: Dimension> ArrayArg<'_, T, D> {
+    pub fn values(&self) -> &[T] {
+        self.0.as_slice().expect("the layout was checked")
+    }
+}
+
+impl<T: Element> TableArg<'_, T> {
+    pub fn width(&self) -> usize {
+        self.0.shape()[1]
+    }
+}
+
 #[derive(FromPyObject)]
 pub enum RowsArg<'py> {
-    Double(PyReadonlyArray2<'py, f64>),
-    Single(PyReadonlyArray2<'py, f32>),
+    Double(TableArg<'py, f64>),
+    Single(TableArg<'py, f32>),
 }
 
 #[derive(FromPyObject)]
 pub enum QueriesArg<'py> {
     Rows(RowsArg<'py>),
-    Points(PyReadonlyArray1<'py, i32>),
+    Points(ListArg<'py, i32>),
 }
 
 /// An argument that has left Python, and is yet to be checked by the workers.
@@ -43,11 +68,11 @@ impl<'a> Unchecked<'a> {
 }
 
 impl RowsArg<'_> {
-    pub fn borrow(&self) -> PyResult<Unchecked<'_>> {
-        Ok(match self {
-            Self::Double(array) => Unchecked::Double(slice(array)?, array.shape()[1]),
-            Self::Single(array) => Unchecked::Single(slice(array)?, array.shape()[1]),
-        })
+    pub fn borrow(&self) -> Unchecked<'_> {
+        match self {
+            Self::Double(array) => Unchecked::Double(array.values(), array.width()),
+            Self::Single(array) => Unchecked::Single(array.values(), array.width()),
+        }
     }
 }
 
@@ -58,20 +83,14 @@ pub fn ask<T: Send>(
     job: impl FnOnce(Queries) -> Result<T> + Send,
 ) -> PyResult<T> {
     let (rows, points) = match &queries {
-        Some(QueriesArg::Rows(rows)) => (Some(rows.borrow()?), None),
-        Some(QueriesArg::Points(points)) => (None, Some(bytemuck::cast_slice(slice(points)?))),
+        Some(QueriesArg::Rows(rows)) => (Some(rows.borrow()), None),
+        Some(QueriesArg::Points(points)) => (None, Some(bytemuck::cast_slice(points.values()))),
         None => (None, None),
     };
     super::threads::run(py, || match rows {
         Some(rows) => job(Queries::Rows(rows.check()?)),
         None => job(points.map_or(Queries::All, Queries::Points)),
     })
-}
-
-/// `as_slice` alone would accept Fortran order.
-pub fn slice<'a, T: Element, D: Dimension>(array: &'a PyReadonlyArray<T, D>) -> PyResult<&'a [T]> {
-    let values = array.as_slice().ok().filter(|_| array.is_c_contiguous());
-    values.ok_or_else(|| PyValueError::new_err("the core takes aligned, C-contiguous arrays."))
 }
 
 /// `NONE` becomes -1.

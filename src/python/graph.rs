@@ -16,7 +16,7 @@ pub fn tables(py: Python<'_>, found: Neighbors, k: usize) -> PyResult<Tables<'_>
 
 #[pyfunction]
 pub fn kneighbors<'py>(py: Python<'py>, rows: RowsArg, k: usize) -> PyResult<Tables<'py>> {
-    let rows = rows.borrow()?;
+    let rows = rows.borrow();
     tables(py, run(py, || Neighbors::of_rows(rows.check()?, k))?, k)
 }
 
@@ -27,7 +27,7 @@ pub fn radius_graph<'py>(
     radius: f64,
     max_entries: u64,
 ) -> PyResult<(Floats<'py>, Ids<'py>, Ids<'py>)> {
-    let rows = rows.borrow()?;
+    let rows = rows.borrow();
     let graph = run(py, || RadiusGraph::of_rows(rows.check()?, radius, max_entries))?;
     Ok((graph.distances.into_pyarray(py), ids(py, graph.indices), ids(py, graph.starts)))
 }

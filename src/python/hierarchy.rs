@@ -1,10 +1,9 @@
 //! `Hierarchy`, with the same methods as in Rust.
 
 use numpy::prelude::*;
-use numpy::{PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
-use super::arrays::{Floats, Ids, Table, ids, slice, view};
+use super::arrays::{Floats, Ids, ListArg, Table, TableArg, ids, view};
 use super::threads::run;
 use crate::Hierarchy;
 use crate::error::require_length;
@@ -16,13 +15,13 @@ pub struct PyHierarchy(pub Hierarchy);
 impl PyHierarchy {
     #[new]
     fn restore(
-        children: PyReadonlyArray2<i32>,
-        heights: PyReadonlyArray1<f64>,
-        weights: PyReadonlyArray1<f64>,
+        children: TableArg<i32>,
+        heights: ListArg<f64>,
+        weights: ListArg<f64>,
     ) -> PyResult<Self> {
-        require_length("children of a merge", 2, children.shape()[1])?;
-        let children = bytemuck::cast_slice(slice(&children)?).to_vec();
-        Ok(Self(Hierarchy::restore(children, slice(&heights)?.to_vec(), slice(&weights)?)?))
+        require_length("children of a merge", 2, children.width())?;
+        let children = bytemuck::cast_slice(children.values()).to_vec();
+        Ok(Self(Hierarchy::restore(children, heights.values().to_vec(), weights.values())?))
     }
 
     fn __getnewargs__<'py>(this: &Bound<'py, Self>) -> (Table<'py, i32>, Floats<'py>, Floats<'py>) {

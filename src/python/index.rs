@@ -1,10 +1,10 @@
 //! `Index`, with the same methods as in Rust.
 
+use numpy::PyArray1;
 use numpy::prelude::*;
-use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 
-use super::arrays::{Floats, Ids, QueriesArg, RowsArg, Table, ask, ids, slice, view};
+use super::arrays::{Floats, Ids, ListArg, QueriesArg, RowsArg, Table, ask, ids, view};
 use super::graph::{Tables, tables};
 use super::hierarchy::PyHierarchy;
 use super::threads::run;
@@ -16,8 +16,8 @@ pub struct PyIndex(pub Index);
 #[pymethods]
 impl PyIndex {
     #[new]
-    fn restore(py: Python, points: RowsArg, weights: PyReadonlyArray1<f64>) -> PyResult<Self> {
-        let (points, weights) = (points.borrow()?, slice(&weights)?);
+    fn restore(py: Python, points: RowsArg, weights: ListArg<f64>) -> PyResult<Self> {
+        let (points, weights) = (points.borrow(), weights.values());
         run(py, || Index::restore(points.check()?, weights)).map(Self)
     }
 
@@ -30,9 +30,9 @@ impl PyIndex {
     fn build<'py>(
         py: Python<'py>,
         rows: RowsArg,
-        weights: Option<PyReadonlyArray1<f64>>,
+        weights: Option<ListArg<f64>>,
     ) -> PyResult<(Self, Ids<'py>)> {
-        let (rows, weights) = (rows.borrow()?, weights.as_ref().map(slice).transpose()?);
+        let (rows, weights) = (rows.borrow(), weights.as_ref().map(ListArg::values));
         let (index, point_of_row) = run(py, || Index::build(rows.check()?, weights))?;
         Ok((Self(index), ids(py, point_of_row)))
     }
@@ -51,8 +51,8 @@ impl PyIndex {
         self.0.n_points()
     }
 
-    fn weighted(&self, py: Python, weights: PyReadonlyArray1<f64>) -> PyResult<Self> {
-        let weights = slice(&weights)?;
+    fn weighted(&self, py: Python, weights: ListArg<f64>) -> PyResult<Self> {
+        let weights = weights.values();
         run(py, || self.0.weighted(weights.to_vec())).map(Self)
     }
 
