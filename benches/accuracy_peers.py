@@ -68,7 +68,12 @@ def spreading_alone(X: Points) -> Classify:
     """The same model, asked as if no row were in a cluster."""
     model = lv.ClusterTreeClassifier().fit(X)
     places, place_of_row = model._sample.row_places()
-    return lambda y: model.relabel(y).classes_[model._outside.classify(places)[place_of_row]]
+
+    def classify(y: Labels) -> Labels:
+        codes = model.relabel(y)._outside.opinion(places).proba.argmax(axis=1)
+        return model.classes_[codes[place_of_row]]
+
+    return classify
 
 
 SUPERVISED: dict[str, Method] = {

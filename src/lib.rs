@@ -12,6 +12,7 @@ mod runtime;
 mod spread;
 mod tree;
 
+pub use components::Census;
 pub use density::Kernel;
 pub use error::{Error, Result};
 pub use graph::{Neighbors, RadiusGraph};

@@ -12,6 +12,8 @@ import pytest
 from estimators import assert_same_answers, blobs, both, few_labels
 from scipy.sparse import csr_array
 from sklearn.base import clone
+from sklearn.neighbors import KNeighborsClassifier
+from threadpoolctl import threadpool_info, threadpool_limits
 
 X, TRUTH = blobs()
 Y = few_labels(TRUTH)
@@ -221,6 +223,24 @@ def test_fits_from_several_threads_do_not_disturb_each_other(kind):
         models = list(pool.map(lambda i: kind(n_jobs=1 + i % 3).fit(X, Y), range(12)))
     for model in models:
         assert_same_answers(model, models[0], X + 0.1)
+
+
+@both
+def test_blas_has_one_thread_during_a_call_and_its_own_afterwards(kind):
+    def counts():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    class Watching(KNeighborsClassifier):
+        def fit(self, X, y):
+            during.update(counts())
+            return super().fit(X, y)
+
+    during = set()
+    with threadpool_limits(2, "blas"):
+        before = counts()
+        kind(outside=Watching(1)).fit(X, Y)
+        assert counts() == before
+    assert during == ({1} if before else set())
 
 
 @both

@@ -114,7 +114,9 @@ def test_the_short_cut_gives_the_most_probable_class(n_labels):
     spread = Spread.fit(Terrain.survey(index, 500), index.points, labels, None)
     places = Places(index.points + 0.01, ids(range(4000)), 0.02 * rng.integers(2, size=4000))
     expected = spread.opinion(places).proba.argmax(axis=1)
-    np.testing.assert_array_equal(spread.classify(places), expected)
+    codes = np.full(len(expected), -1, dtype=np.int32)
+    spread.complete(codes, places)
+    np.testing.assert_array_equal(codes, expected)
 
 
 @pytest.mark.parametrize("count", [1, 3])

@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 import zipfile
+from operator import attrgetter
 
 import numpy as np
 import pandas as pd
@@ -116,12 +117,23 @@ def test_saving_over_a_link_keeps_the_link_and_the_permissions(path):
     assert lv.load(path).n_features_in_ == 2
 
 
-def test_a_neighbour_out_of_range_is_refused_although_the_checksums_hold(path, monkeypatch):
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [
+        ("_terrain.broad.neighbors", -5),
+        ("_branches.of_point", 2**30),
+        ("_labels.codes", 2**30),
+        ("_terrain.landmarks.anchors", 2**30),
+    ],
+)
+def test_a_number_out_of_range_is_refused_although_the_checksums_hold(
+    field, value, path, monkeypatch
+):
     def spoil(file, array, **options):
-        plain_save(file, np.full_like(array, -5) if array.shape == shape else array, **options)
+        plain_save(file, np.full_like(array, value) if array is target else array, **options)
 
     model, plain_save = lv.ClusterTreeClassifier().fit(X, Y), np.save
-    shape = model._terrain.broad.neighbors.shape
+    target = attrgetter(field)(model)
     monkeypatch.setattr(np, "save", spoil)
     lv.save(model, path)
     with pytest.raises(ValueError, match="damaged"):
@@ -144,6 +156,7 @@ def rewrite(path, change):
         (lambda it: it.update(format=2), "format 2.*Upgrade"),
         (lambda it: it.update(estimator="Path"), "not a levelvote model"),
         (lambda it: it["parameters"].update(outside={"type": "Pipeline", "of": {}}), "Pipeline"),
+        (lambda it: it["state"]["_labels"]["of"].update(n_classes=10**9), "n_classes is out of"),
         (lambda it: it["state"].pop("_clusters"), "damaged"),
     ],
 )
@@ -151,6 +164,13 @@ def test_a_newer_or_foreign_manifest_is_refused(change, message, path):
     lv.save(lv.LevelSetClassifier().fit(X, Y), path)
     rewrite(path, change)
     with pytest.raises(ValueError, match=message):
+        lv.load(path)
+
+
+def test_a_small_file_cannot_unpack_to_a_large_one(path):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("manifest.json", " " * 10**6)
+    with pytest.raises(ValueError, match="compressed"):
         lv.load(path)
 
 

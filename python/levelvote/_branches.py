@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from levelvote._clusters import Clusters
-from levelvote._core import Hierarchy
-from levelvote._parallel import each_batch
+from levelvote._core import Hierarchy, Index
+from levelvote._parallel import each_batch, gather
 from levelvote._sample import Places
 from levelvote._spread.rule import Spread
 from levelvote._state import State
@@ -85,7 +85,7 @@ class Branches(State):
         each_batch(drop_strays, n_points)
         return cls(parents, of_point, joins, reach, fringe, distinct, apart, divided)
 
-    def elect(self, labels: Ballots, spread: Spread | None) -> Clusters:
+    def elect(self, index: Index, labels: Ballots, spread: Spread | None) -> Clusters:
         """Going down from the root, stop at each branch that answers, is new, or cannot split."""
         votes = self._count(labels.places, labels.codes, labels.weights, labels.n_classes)
         labeled = np.asarray(votes.any(axis=1))
@@ -101,7 +101,8 @@ class Branches(State):
         numbers = np.full(len(owner), -1, dtype=np.int32)
         numbers[chosen] = np.arange(len(chosen))
         return Clusters.elect(
-            numbers[owner].take(self.of_point),
+            index,
+            gather(numbers[owner], self.of_point),
             -self.joins,
             labels,
             n_candidates=len(self.parents),

@@ -159,9 +159,9 @@ class ClusterTreeClassifier(VotingClassifierBase):
         return super()._fit_outside(labels)
 
     def _find_clusters(self, labels: Ballots) -> Clusters:
-        if self._outside is None or isinstance(self._outside, Spread):
-            return self._branches.elect(labels, self._outside)
-        return self._branches.elect(labels, self._spread(labels))
+        rule = self._outside
+        spread = rule if rule is None or isinstance(rule, Spread) else self._spread(labels)
+        return self._branches.elect(self._sample.index, labels, spread)
 
     def _clusters_at(self, places: Places) -> Ids:
         cluster = self._clusters.of_point[places.nearest]

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from levelvote._core import Index
 from levelvote._labels import Classes
 from levelvote._outside import Opinion
 from levelvote._sample import Sample
@@ -24,13 +25,14 @@ _PRIOR = 0.5  # how many labels the outside rule is worth inside a cluster
 
 @dataclass(frozen=True, eq=False)
 class Clusters(State):
-    """Each point's cluster (-1 for none), and each cluster's densest point, vote and class.
+    """Each point's cluster (-1 for none), and each cluster's size, densest point and vote.
 
     `winner` is -1 for a cluster that does not answer. The labels chose these clusters among
     `n_candidates`, for which the error bounds are corrected; None gives no bounds.
     """
 
     of_point: Ids
+    sizes: Floats
     peaks: Ids
     vote: Vote
     winner: Ids
@@ -39,6 +41,7 @@ class Clusters(State):
     @classmethod
     def elect(
         cls,
+        index: Index,
         of_point: Ids,
         density: Floats,
         labels: Ballots,
@@ -52,16 +55,12 @@ class Clusters(State):
         `density` is anything that rises with each point's density. A cluster is a conflict if its
         vote is tied or below `min_purity`, or if it is marked as `contested`.
         """
-        n_clusters = int(of_point.max()) + 1
-        highest = np.full(n_clusters + 1, -np.inf)
-        np.maximum.at(highest, of_point, density)
-        tops = np.flatnonzero((density == highest[of_point]) & (of_point >= 0))
-        peaks = tops[np.unique(of_point[tops], return_index=True)[1]].astype(np.int32)
-        vote = Vote.count(labels, of_point[labels.places], n_clusters)
+        sizes, peaks = index.census(of_point, density)
+        vote = Vote.count(labels, of_point[labels.places], len(sizes))
         winner = vote.winners(min_purity)
         if contested is not None:
             winner[contested] = -1
-        return cls(of_point, peaks, vote, winner, n_candidates)
+        return cls(of_point, sizes, peaks, vote, winner, n_candidates)
 
     # The next two end in an entry for "no cluster", so that cluster -1 can index them.
     @cached_property
@@ -109,11 +108,10 @@ class Clusters(State):
 
     def table(self, sample: Sample, classes: Classes) -> NDArray[np.void]:
         """The `clusters_` attribute of the estimators."""
-        n_clusters = len(self.winner)
-        unbounded = np.full(n_clusters, np.nan)
+        unbounded = np.full(len(self.winner), np.nan)
         return records(
             {
-                "size": np.bincount(self.of_point + 1, sample.index.weights, n_clusters + 1)[1:],
+                "size": self.sizes,
                 "votes": self.vote.total,
                 "class": classes.decode(self.winner),
                 "purity": self.vote.purity,

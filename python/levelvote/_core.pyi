@@ -63,6 +63,8 @@ class Index:
     def components(self, radius: float) -> _Ids:
         """The components of the present points, numbered from 0; -1 for absent points."""
     def dbscan(self, eps: float, min_weight: float) -> _Ids: ...
+    def census(self, clusters: _Ids, density: _Floats) -> tuple[_Floats, _Ids]:
+        """The weight and the densest point of each cluster; points of cluster -1 are in none."""
     def hierarchy(
         self, n_neighbors: int, approximate: bool = False
     ) -> tuple[Hierarchy, _Floats, _Ids, _Ids]:

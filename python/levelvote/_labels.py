@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import column_or_1d
 
+from levelvote._parallel import gather
 from levelvote._state import State
 from levelvote._typing import Bools, Ids
 
@@ -34,7 +35,7 @@ class Classes(State):
             return names[codes]
         else:
             dtype = np.float64 if kinds <= set("iuf") else object
-        return np.append(names.astype(dtype), marker.astype(dtype))[codes]
+        return gather(np.append(names.astype(dtype), marker.astype(dtype)), codes)
 
     def code_of(self, name: object) -> int:
         """The code of one class, or -1 if there is no such class."""

@@ -366,6 +366,7 @@ class LevelSetClassifier(VotingClassifierBase):
             cluster = levels[best].locate(points, self._log_density)
         self._chosen = best
         return Clusters.elect(
+            self._sample.index,
             cluster,
             self._log_density,
             labels,

@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from levelvote._core import Index
-from levelvote._sample import batches, thin
+from levelvote._parallel import batches
+from levelvote._sample import thin
 from levelvote._schedule import TIE, Rules, Schedule, Spacing
 from levelvote._state import State
 from levelvote._typing import Bools, Floats, Ids, Rows

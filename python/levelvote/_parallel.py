@@ -4,11 +4,23 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
+
 from levelvote._core import set_threads
-from levelvote._sample import batches
+from levelvote._typing import Ids
+
+_LONG = 2**17  # rows; for fewer, starting threads costs more than it saves
 
 _Part = TypeVar("_Part")
 _Result = TypeVar("_Result")
+_Value = TypeVar("_Value", bound=np.generic)
+
+
+def batches(n_rows: int, n_columns: int) -> list[slice]:
+    """Slices of rows that keep a table of this width, and its temporaries, to some megabytes."""
+    size = 2**21 // max(n_columns, 16) + 1
+    return [slice(start, start + size) for start in range(0, n_rows, size)]
 
 
 def each(job: Callable[[_Part], _Result], parts: Sequence[_Part]) -> list[_Result]:
@@ -27,3 +39,12 @@ def each(job: Callable[[_Part], _Result], parts: Sequence[_Part]) -> list[_Resul
 def each_batch(job: Callable[[slice], _Result], n_rows: int, n_columns: int = 1) -> list[_Result]:
     """`each` on slices of the rows, which do not depend on the number of threads."""
     return each(job, batches(n_rows, max(n_columns, 64)))
+
+
+def gather(values: NDArray[_Value], positions: Ids) -> NDArray[_Value]:
+    """`values[positions]`, where -1 is the last."""
+    if len(positions) < _LONG:
+        return values[positions]
+    found = np.empty(len(positions), values.dtype)
+    each_batch(lambda part: np.copyto(found[part], values.take(positions[part])), len(found))
+    return found

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from levelvote._core import Index
+from levelvote._parallel import gather
 from levelvote._state import State
 from levelvote._typing import Floats, Ids, Rows
 
@@ -81,7 +82,7 @@ class Sample(State):
 
     def by_row(self, of_points: NDArray[_Value], of_absent: NDArray[_Value]) -> NDArray[_Value]:
         """One value per row, from those of the points and those of the absent rows."""
-        values = of_points[self.point_of_row]
+        values = gather(of_points, self.point_of_row)
         if len(of_absent):
             values[self.point_of_row < 0] = of_absent
         return values
@@ -90,7 +91,7 @@ class Sample(State):
         """The first row of each of the given distinct points."""
         wanted = np.zeros(len(self.index) + 1, dtype=bool)
         wanted[points] = True
-        rows = np.flatnonzero(wanted[self.point_of_row])
+        rows = np.flatnonzero(gather(wanted, self.point_of_row))
         found, first = np.unique(self.point_of_row[rows], return_index=True)
         return rows[first][np.searchsorted(found, points)]
 
@@ -109,9 +110,3 @@ def thin(index: Index, at_most: int) -> tuple[Index, Ids | slice]:
     chosen = present[stride(len(present), at_most)].astype(np.int32)
     thinned, point = Index.build(index.points[chosen], index.weights[chosen])
     return thinned, chosen[np.argsort(point)]
-
-
-def batches(n_rows: int, n_columns: int) -> list[slice]:
-    """Slices of rows that keep a table of this width, and its temporaries, to some megabytes."""
-    size = 2**21 // max(n_columns, 16) + 1
-    return [slice(start, start + size) for start in range(0, n_rows, size)]

@@ -7,6 +7,7 @@ import uuid
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import fields
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from numpy.typing import NDArray
 from levelvote._base import VotingClassifierBase
 from levelvote._core import Hierarchy, Index
 from levelvote._state import State
+from levelvote._typing import Ids
 
 FORMAT = 1
 
@@ -98,7 +100,9 @@ def load(path: str | os.PathLike[str]) -> Any:
     """
     with open(path, "rb") as file:
         with _blaming(path):
-            archive = zipfile.ZipFile(file)
+            archive, size = zipfile.ZipFile(file), os.fstat(file.fileno()).st_size
+            if sum(entry.file_size for entry in archive.infolist()) > size:
+                raise ValueError("its entries are compressed")
             manifest = json.loads(archive.read("manifest.json"))
             newer = manifest["format"] > FORMAT
         if newer:
@@ -109,7 +113,7 @@ def load(path: str | os.PathLike[str]) -> Any:
         with _blaming(path):
             if entry := archive.testzip():
                 raise ValueError(f"{entry} fails its checksum")
-            reader = _Reader(archive)
+            reader = _Reader(archive, size)
             kind = _own_subclasses(VotingClassifierBase)[manifest["estimator"]]
             model = kind(**reader.members(manifest["parameters"], ""))
             vars(model).update(reader.members(manifest["state"], ""))
@@ -210,8 +214,8 @@ class _Writer:
 class _Reader:
     """The inverse of `_Writer`. It builds only the types listed here, whatever the file says."""
 
-    def __init__(self, archive: zipfile.ZipFile) -> None:
-        self._archive = archive
+    def __init__(self, archive: zipfile.ZipFile, size: int) -> None:
+        self._archive, self._size = archive, size
         self._seen: dict[str, object] = {}
         self._records = _own_subclasses(State) | {"Index": Index, "Hierarchy": Hierarchy}
 
@@ -236,4 +240,14 @@ class _Reader:
                 return np.array(items, dtype=object)
             return {"tuple": tuple, "list": list, "dict": dict}[kind](items)
         build = self._records.get(kind) or _safe_estimator(kind)
-        return build(**self.members(node["of"], f"{path}."))
+        built = build(**self.members(node["of"], f"{path}."))
+        if isinstance(built, State):
+            self._check_counts(built, path)
+        return built
+
+    def _check_counts(self, record: State, path: str) -> None:
+        """Tables are sized by these, so one wrong number could ask for all the memory."""
+        for field in fields(record):
+            is_count = field.type is Ids or field.name == "n_classes"
+            if is_count and np.max(getattr(record, field.name), initial=0) > self._size:
+                raise ValueError(f"{path}.{field.name} is out of range")

@@ -30,7 +30,7 @@ def choose_points(
 ) -> Ids:
     """`n` of the `allowed` points: one in each large unlabeled cluster, then the most telling."""
     landmarks, allowed = terrain.landmarks, allowed.copy()
-    chosen = _unlabeled_clusters(clusters, sample.index.weights, allowed, n)
+    chosen = _unlabeled_clusters(clusters, _LARGE_SHARE * landmarks.mass.sum(), allowed, n)
     allowed[chosen] = False
     need = landmarks.mass * _doubt(sample, landmarks.points, labels, outside)
     while len(chosen) < n and (free := allowed[landmarks.points]).any():
@@ -44,17 +44,11 @@ def choose_points(
     return chosen
 
 
-def _unlabeled_clusters(clusters: Clusters, weights: Floats, allowed: Bools, n: int) -> Ids:
+def _unlabeled_clusters(clusters: Clusters, min_size: float, allowed: Bools, n: int) -> Ids:
     """The densest point of each, the largest first. If that was refused, so is the cluster."""
-    silent = np.flatnonzero(clusters.reasons[:-1] == UNLABELED_CLUSTER)
-    chosen: list[int] = []
-    if len(silent):
-        sizes = np.bincount(clusters.of_point + 1, weights)[1:]
-        large = silent[sizes[silent] >= _LARGE_SHARE * weights.sum()]
-        for cluster in large[np.argsort(-sizes[large], kind="stable")][:n]:
-            if allowed[clusters.peaks[cluster]]:
-                chosen.append(clusters.peaks[cluster])
-    return np.array(chosen, dtype=np.int32)
+    wanted = (clusters.reasons[:-1] == UNLABELED_CLUSTER) & (clusters.sizes >= min_size)
+    peaks = clusters.peaks[wanted][np.argsort(-clusters.sizes[wanted], kind="stable")]
+    return np.asarray(peaks[allowed[peaks]][:n])
 
 
 def _doubt(sample: Sample, points: Ids, labels: Ballots, outside: Outside | None) -> Floats:

@@ -7,6 +7,7 @@ from functools import cache
 from numbers import Integral
 
 from joblib import cpu_count
+from threadpoolctl import LibController, ThreadpoolController
 
 from levelvote._core import set_threads
 
@@ -16,12 +17,26 @@ _cores = cache(cpu_count)  # it reads the container's limits from files
 
 @contextmanager
 def threads(n_jobs: int | None) -> Iterator[None]:
-    """Run the core's calls from this thread on `n_jobs` threads; -1 is all, -2 all but one."""
+    """Run the core's calls from this thread on `n_jobs` threads; -1 is all, -2 all but one.
+
+    BLAS gets one thread meanwhile. Its own would ignore `n_jobs`, and spin on the core's cores.
+    """
     previous = set_threads(_count(n_jobs))
+    # A call that overlaps another finds 1 and restores nothing, so no limit outlives them both.
+    limited = [(blas, count) for blas in _blas() if (count := blas.get_num_threads()) != 1]
     try:
+        for blas, _ in limited:
+            blas.set_num_threads(1)
         yield
     finally:
         set_threads(previous)
+        for blas, count in limited:
+            blas.set_num_threads(count)
+
+
+@cache
+def _blas() -> list[LibController]:
+    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
 
 
 def _count(n_jobs: int | None) -> int:

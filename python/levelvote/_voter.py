@@ -16,7 +16,8 @@ from levelvote._checks import as_rows, as_weights, check_number
 from levelvote._clusters import Clusters
 from levelvote._labels import Classes, read_labels
 from levelvote._outside import NearestLabels, Opinion, Outside, Supervised
-from levelvote._sample import Places, Sample, batches, stride
+from levelvote._parallel import batches, gather
+from levelvote._sample import Places, Sample, stride
 from levelvote._space import Space
 from levelvote._spread.rule import Spread
 from levelvote._spread.terrain import N_LANDMARKS, Terrain
@@ -181,7 +182,7 @@ class Voter(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
         if self._needs_opinions():
             self._point_codes = self._answer(sample.own_places(), self._clusters.of_point)
         else:
-            self._point_codes = self._clusters.codes[self._clusters.of_point]
+            self._point_codes = gather(self._clusters.codes, self._clusters.of_point)
         self._publish()
         advance()
 
@@ -224,11 +225,11 @@ class Voter(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
 
     def _answer(self, places: Places, cluster: Ids) -> Ids:
         """The codes of `_judge`, with no opinion asked where the vote settles the matter."""
-        codes = self._clusters.codes[cluster]
+        codes = gather(self._clusters.codes, cluster)
         plain = self.min_confidence == 0 and self.background is None and not self._rejects_outside()
         if plain and isinstance(self._outside, Spread):
-            return np.where(codes < 0, self._outside.classify(places), codes)
-        if self._needs_opinions():
+            self._outside.complete(codes, places)
+        elif self._needs_opinions():
             unsettled = (codes < 0) | (self.min_confidence > 0)
             codes[unsettled] = self._judge(places.take(unsettled), cluster[unsettled])[0]
         return codes

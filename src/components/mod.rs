@@ -1,10 +1,12 @@
 //! Connected components within a radius, and DBSCAN.
 
+mod census;
 mod link;
 mod union_find;
 
 use rayon::prelude::*;
 
+pub use census::Census;
 pub(crate) use union_find::UnionFind;
 
 use crate::error::require;

@@ -110,6 +110,17 @@ impl PyIndex {
         Ok(ids(py, run(py, || self.0.dbscan(eps, min_weight))?))
     }
 
+    fn census<'py>(
+        &self,
+        py: Python<'py>,
+        clusters: ListArg<i32>,
+        density: ListArg<f64>,
+    ) -> PyResult<(Floats<'py>, Ids<'py>)> {
+        let (clusters, density) = (bytemuck::cast_slice(clusters.values()), density.values());
+        let census = py.detach(|| self.0.census(clusters, density))?;
+        Ok((census.sizes.into_pyarray(py), ids(py, census.peaks)))
+    }
+
     #[pyo3(signature = (n_neighbors, approximate=false))]
     fn hierarchy<'py>(
         &self,

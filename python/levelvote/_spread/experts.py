@@ -8,8 +8,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from levelvote._core import forest_votes
-from levelvote._parallel import each
-from levelvote._sample import batches
+from levelvote._parallel import batches, each
 from levelvote._spread.graph import Graph
 from levelvote._spread.terrain import Terrain
 from levelvote._spread.views import typical_size

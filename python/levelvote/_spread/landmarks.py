@@ -60,14 +60,16 @@ class Landmarks(State):
     def __len__(self) -> int:
         return len(self.points)
 
-    def hang(self, places: Places) -> tuple[Ids, NDArray[np.float32]]:
+    def hang(
+        self, places: Places, which: slice | NDArray[np.intp] = slice(None)
+    ) -> tuple[Ids, NDArray[np.float32]]:
         """The anchors and pulls of any places."""
-        new = places.distance > 0
+        nearest, new = places.nearest[which], places.distance[which] > 0
         if not new.any():
-            return self.anchors.take(places.nearest, 0), self.pulls.take(places.nearest, 0)
-        anchors, pulls = _hang(self.index, self.plain_view, self.even_view, places.rows)
+            return self.anchors.take(nearest, 0), self.pulls.take(nearest, 0)
+        anchors, pulls = _hang(self.index, self.plain_view, self.even_view, places.rows[which])
         if not new.all():
-            own, stored = places.nearest[~new], self.anchors.shape[1]
+            own, stored = nearest[~new], self.anchors.shape[1]
             anchors[~new], pulls[~new] = self.anchors[own], 0
             pulls[~new, :stored] = self.pulls[own]
         return anchors, pulls

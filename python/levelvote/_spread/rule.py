@@ -91,19 +91,22 @@ class Spread(State):
         support = np.minimum(np.einsum("ij,ij->i", pulls, self.support[anchors]), 1)
         return Opinion(self._interpolate(anchors, pulls), support * nearness)
 
-    def classify(self, places: Places) -> Ids:
-        """The most probable class of `opinion`, which is worked out only where anchors disagree."""
-        codes, at_landmarks = np.empty(len(places.nearest), dtype=np.int32), self.codes
+    def complete(self, codes: Ids, places: Places) -> None:
+        """Replace each -1 among the places' `codes` by the most probable class of `opinion`."""
+        at_landmarks = self.codes
 
-        def classify_batch(batch: slice) -> None:
-            anchors, pulls = self.terrain.landmarks.hang(places.take(batch))
+        def complete_batch(batch: slice) -> None:
+            missing = batch.start + np.flatnonzero(codes[batch] < 0)
+            if not len(missing):
+                return
+            anchors, pulls = self.terrain.landmarks.hang(places, missing)
             found = at_landmarks.take(anchors.T)
-            split = np.flatnonzero((found != found[0]).any(axis=0))
-            found[0, split] = self._interpolate(anchors[split], pulls[split]).argmax(axis=1)
-            codes[batch] = found[0]
+            # Probabilities are needed only where the anchors disagree.
+            if len(split := np.flatnonzero((found != found[0]).any(axis=0))):
+                found[0, split] = self._interpolate(anchors[split], pulls[split]).argmax(axis=1)
+            codes[missing] = found[0]
 
-        each_batch(classify_batch, len(codes), self.labels.n_classes)
-        return codes
+        each_batch(complete_batch, len(codes), self.labels.n_classes)
 
     def left_out(self) -> Floats:
         """See `Outside`."""
