@@ -1,4 +1,4 @@
-"""Time each picture of a million rows, from the call to the PNG: python benches/plots.py"""
+"""Time each picture of a million rows, from the call to the PNG: python -m benches.plots"""
 
 import io
 import time

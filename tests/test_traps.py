@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from benches import accuracy_traps as traps
+from benches.accuracy import traps
 
 
 @pytest.mark.parametrize(

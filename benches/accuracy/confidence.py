@@ -1,24 +1,15 @@
-"""Calibration, confidence, unseen classes, rare classes and approximate search.
+"""Calibration, confidence, unseen classes, rare classes and approximate search."""
 
-python benches/accuracy_confidence.py calibration --data DIR    # or unseen, rare, approximate
-"""
-
-import argparse
-import warnings
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
-from accuracy_peers import SUPERVISED
-
 from sklearn.metrics import f1_score, roc_auc_score
 from sklearn.neighbors import NearestNeighbors
-from tasks import DRAWS, ROWS, SET_ASIDE, SUITES, Labels, accuracy, draw_labels, filaments, load
 
 import levelvote as lv
-
-Results = Iterator[tuple[str, dict[str, float]]]  # a row's name, and one draw's figures
+from benches.accuracy.peers import SUPERVISED
+from benches.accuracy.report import Results
+from benches.tasks import DRAWS, ROWS, SUITES, Labels, accuracy, draw_labels, filaments, load
 
 
 def calibration_error(probability: np.ndarray, right: np.ndarray) -> float:
@@ -98,21 +89,3 @@ def approximate(data: Path) -> Results:
             y = draw_labels(truth, "5 per class", seed)
             answers = {way: model.relabel(y).transduction_ for way, model in models.items()}
             yield name, {way: accuracy(answer, truth, y) / 100 for way, answer in answers.items()}
-
-
-def show(results: Results, digits: int) -> None:
-    """Print the mean of each row's draws, and the means of those."""
-    names, figures = zip(*results, strict=True)
-    table = pd.DataFrame(figures, index=names).groupby(level=0, sort=False).mean()
-    means = {"mean, set aside": table[table.index.isin(SET_ASIDE)].mean(), "mean": table.mean()}
-    print(pd.concat([table, pd.DataFrame(means).T.dropna()]).round(digits).to_string())
-
-
-if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (calibration, unseen, rare, approximate)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("job", choices=jobs)
-    parser.add_argument("--data", type=Path, required=True, help="the folder of the .npz files")
-    args = parser.parse_args()
-    warnings.filterwarnings("ignore", module="sklearn")
-    show(jobs[args.job](args.data), digits=3)

@@ -1,20 +1,16 @@
-"""The label check, the intervals of class shares, and gates carried between cytometry samples.
+"""The label check, the intervals of class shares, and gates carried between cytometry samples."""
 
-python benches/review.py label_check --data DIR    # or shares, carry_over
-"""
-
-import argparse
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from accuracy_confidence import Results, show
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import f1_score
 from sklearn.neighbors import NearestNeighbors
-from tasks import DRAWS, REGIMES, ROWS, SUITES, Labels, Points, draw_labels, load
 
 import levelvote as lv
+from benches.accuracy.report import Results
+from benches.tasks import DRAWS, REGIMES, ROWS, SUITES, Labels, Points, draw_labels, load
 
 RARE = 0.05  # of a set's rows
 
@@ -102,12 +98,3 @@ def judge(answer: Labels, truth: Labels) -> tuple[float, float]:
     """The macro-F1, and the mean error of the class shares, in per cent."""
     errors = np.bincount(answer, minlength=truth.max() + 1) - np.bincount(truth)
     return 100 * f1_score(truth, answer, average="macro"), 100 * np.abs(errors).mean() / len(truth)
-
-
-if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (label_check, shares, carry_over)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("job", choices=jobs)
-    parser.add_argument("--data", type=Path, required=True, help="the folder of the .npz files")
-    args = parser.parse_args()
-    show(jobs[args.job](args.data), digits=2)

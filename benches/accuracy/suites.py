@@ -1,19 +1,13 @@
-"""Accuracy from a few labels: ClusterTreeClassifier with its defaults, beside the peers.
+"""Accuracy and macro-F1 on a suite of data sets, by set and by way of drawing the labels."""
 
-python benches/accuracy.py real --data DIR                   # or shapes, full, plenty
-python benches/accuracy.py real --data DIR --store s.json    # keep the peers' scores for next time
-python benches/accuracy.py real --data DIR --run levelvote no-vote
-"""
-
-import argparse
 import json
-import warnings
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from accuracy_peers import METHODS, PEERS, SUPERVISED, Classify, Method
-from tasks import (
+
+from benches.accuracy.peers import METHODS, PEERS, SUPERVISED, Classify, Method
+from benches.tasks import (
     DRAWS,
     PLENTY,
     REGIMES,
@@ -62,26 +56,13 @@ def show(results: dict[str, Scores]) -> None:
         print(title, pd.concat([by_set, by_regime, means]).round(1).to_string(), "", sep="\n")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("suite", choices=SUITES)
-    parser.add_argument("--data", type=Path, required=True, help="the folder of the .npz files")
-    parser.add_argument("--run", nargs="+", choices=METHODS, help="default: all not yet stored")
-    parser.add_argument("--store", type=Path, help="a JSON file of scores to read and extend")
-    args = parser.parse_args()
-    warnings.filterwarnings("ignore", module="sklearn|graphlearning|scipy")
-
-    stored = json.loads(args.store.read_text()) if args.store and args.store.exists() else {}
-    results = stored.setdefault(args.suite, {})
-    missing = [peer for peer in PEERS_OF.get(args.suite, PEERS) if peer not in results]
-    for name in args.run or [*missing, "levelvote"]:
-        results[name] = measure(METHODS[name], args.data, args.suite)
-        if args.store:
-            args.store.write_text(json.dumps(stored) + "\n")
+def compare(suite: str, data: Path, methods: list[str] | None, store: Path | None) -> None:
+    """Measure `methods`, by default levelvote and the peers that are not yet in `store`."""
+    stored = json.loads(store.read_text()) if store and store.exists() else {}
+    results = stored.setdefault(suite, {})
+    missing = [peer for peer in PEERS_OF.get(suite, PEERS) if peer not in results]
+    for name in methods or [*missing, "levelvote"]:
+        results[name] = measure(METHODS[name], data, suite)
+        if store:
+            store.write_text(json.dumps(stored) + "\n")
     show(results)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,22 +1,18 @@
 """Accuracy when the labels are asked for, from none, in batches of K (the number of classes).
 
-python benches/accuracy_suggest.py --data DIR [--run levelvote]
-
 A suggested row that has no truth is skipped and costs nothing.
 """
 
-import argparse
-import warnings
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from accuracy_confidence import Results, show
-from accuracy_peers import weight_matrix
-from tasks import ROWS, SUITES, Labels, Points, accuracy, load
 
 import levelvote as lv
+from benches.accuracy.peers import weight_matrix
+from benches.accuracy.report import Results
+from benches.tasks import ROWS, SUITES, Labels, Points, accuracy, load
 
 Rounds = Iterator[tuple[Labels, Labels]]  # the labels so far, and the predictions from them
 
@@ -78,12 +74,3 @@ def measure(data: Path, methods: list[str]) -> Results:
                 if batches in (3, 5):
                     figures[f"{method} {batches}K"] = accuracy(predicted, truth, y)
         yield name, figures
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="the folder of the .npz files")
-    parser.add_argument("--run", nargs="+", choices=METHODS, default=list(METHODS))
-    args = parser.parse_args()
-    warnings.filterwarnings("ignore", module="sklearn|graphlearning|scipy")
-    show(measure(args.data, args.run), digits=1)

@@ -10,9 +10,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors, kneighbors_graph
 from sklearn.semi_supervised import LabelSpreading, SelfTrainingClassifier
 from sklearn.svm import SVC
-from tasks import Labels, Points
 
 import levelvote as lv
+from benches.tasks import Labels, Points
 
 Classify = Callable[[Labels], Labels]
 Method = Callable[[Points], Classify]
@@ -64,6 +64,11 @@ def cluster_tree(X: Points) -> Classify:
     return lambda y: model.relabel(y).transduction_
 
 
+def level_set(X: Points) -> Classify:
+    model = lv.LevelSetClassifier(outside=KNeighborsClassifier(1)).fit(X)
+    return lambda y: model.relabel(y).transduction_
+
+
 def spreading_alone(X: Points) -> Classify:
     """The same model, asked as if no row were in a cluster."""
     model = lv.ClusterTreeClassifier().fit(X)
@@ -92,4 +97,4 @@ PEERS: dict[str, Method] = SUPERVISED | {
     "laplace-poisson": partial(on_graph, "laplace", reweighting="poisson", tol=1e-3),
     "p-eikonal": partial(on_graph, "peikonal"),
 }
-METHODS = PEERS | {"levelvote": cluster_tree, "no-vote": spreading_alone}
+METHODS = PEERS | {"levelvote": cluster_tree, "level-set": level_set, "no-vote": spreading_alone}

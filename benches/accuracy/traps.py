@@ -1,4 +1,4 @@
-"""Inputs that defeat plain graph methods, and the score on each: python benches/accuracy_traps.py
+"""Inputs that defeat plain graph methods.
 
 Each gives X, truth and y (-1: unlabeled), and its docstring the right result, as a mean over seeds.
 """
@@ -6,12 +6,11 @@ Each gives X, truth and y (-1: unlabeled), and its docstring the right result, a
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
 
 import levelvote as lv
+from benches.accuracy.report import Results
+from benches.tasks import Labels, Points
 
-Points = NDArray[np.float64]
-Labels = NDArray[np.int64]
 Case = tuple[Points, Labels, Labels]
 
 
@@ -97,7 +96,8 @@ TRAPS: list[Callable[[int], Case]] = [
     unlabeled_cluster,
 ]
 
-if __name__ == "__main__":
+
+def measure() -> Results:
     for trap in TRAPS:
         scores = 100 * np.array([share_right(trap(seed)) for seed in range(10)])
-        print(f"{trap.__name__:20} mean {scores.mean():5.1f}   worst seed {scores.min():5.1f}")
+        yield trap.__name__, {"mean": scores.mean(), "worst seed": scores.min()}

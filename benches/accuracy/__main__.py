@@ -1,0 +1,52 @@
+"""Measure levelvote with its defaults, beside the peers on the same draws of labels.
+
+python -m benches.accuracy real --data DIR                   # or shapes, full, plenty
+python -m benches.accuracy real --data DIR --store s.json    # keep the scores for next time
+python -m benches.accuracy real --data DIR --run level-set no-vote
+python -m benches.accuracy calibration --data DIR
+"""
+
+import argparse
+import warnings
+from pathlib import Path
+
+from benches.accuracy import confidence, level_set, review, suggest, suites, traps
+from benches.accuracy.report import show
+from benches.tasks import SUITES
+
+MEASUREMENTS = {
+    "calibration": confidence.calibration,
+    "unseen": confidence.unseen,
+    "rare": confidence.rare,
+    "approximate": confidence.approximate,
+    "coverage": level_set.coverage,
+    "label-check": review.label_check,
+    "shares": review.shares,
+    "carry-over": review.carry_over,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("job", choices=[*SUITES, *MEASUREMENTS, "suggest", "traps"])
+    parser.add_argument("--data", type=Path, help="the folder of the .npz files")
+    parser.add_argument("--run", nargs="+", help="only these methods, for a suite or for suggest")
+    parser.add_argument("--store", type=Path, help="a JSON file of scores to read and extend")
+    args = parser.parse_args()
+    warnings.filterwarnings("ignore", module="sklearn|graphlearning|scipy")
+    if args.job == "traps":
+        show(traps.measure())
+    elif args.data is None:
+        parser.error(f"{args.job} needs --data")
+    elif args.job in SUITES:
+        suites.compare(args.job, args.data, args.run, args.store)
+    elif args.job == "suggest":
+        show(suggest.measure(args.data, args.run or list(suggest.METHODS)))
+    else:
+        show(MEASUREMENTS[args.job](args.data))
+
+
+if __name__ == "__main__":
+    main()
