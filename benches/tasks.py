@@ -10,74 +10,22 @@ Points = NDArray[np.float64]
 Labels = NDArray[np.int64]
 
 SUITES = {
-    "real": [
-        "banknote",
-        "coil20",
-        "cyto_cytof",
-        "cyto_flowsom",
-        "cyto_gvhd",
-        "cyto_hipc_stanford",
-        "cyto_samusik2k",
-        "dry_bean",
-        "htru2",
-        "letter",
-        "lidar_building",
-        "optdigits",
-        "pendigits",
-        "satellite",
-        "sc_cell_lines",
-        "sc_pbmc",
-        "sdss",
-        "segment",
-        "shuttle",
-        "skin",
-        "usps",
-    ],
-    "shapes": [
-        "aggregation",
-        "chameleon_t4_8k",
-        "chameleon_t7_10k",
-        "compound",
-        "d31",
-        "hdbscan",
-        "jain",
-        "pathbased",
-        "s2",
-        "spiral",
-        "unbalance",
-        "worms_2",
-    ],
-    "full": [
-        "cyto_cytof",
-        "cyto_cytof_all",
-        "cyto_hipc_stanford",
-        "lidar_urban",
-        "shuttle",
-        "skin",
-        "worms_2",
-    ],
+    "real": """banknote coil20 cyto_cytof cyto_flowsom cyto_gvhd cyto_hipc_stanford
+        cyto_samusik2k dry_bean htru2 letter lidar_building optdigits pendigits satellite
+        sc_cell_lines sc_pbmc sdss segment shuttle skin usps""".split(),
+    "shapes": """aggregation chameleon_t4_8k chameleon_t7_10k compound d31 hdbscan jain
+        pathbased s2 spiral unbalance worms_2""".split(),
+    "full": "cyto_cytof cyto_cytof_all cyto_hipc_stanford lidar_urban shuttle skin worms_2".split(),
 }
-SUITES["plenty"] = [
-    "cyto_flowsom",
-    "cyto_hipc_stanford",
-    "dry_bean",
-    "htru2",
-    "letter",
-    "optdigits",
-    "pendigits",
-    "satellite",
-    "sdss",
-    "shuttle",
-    "skin",
-    "usps",
-]
+SUITES["plenty"] = """cyto_flowsom cyto_hipc_stanford dry_bean htru2 letter optdigits pendigits
+    satellite sdss shuttle skin usps""".split()
 MIXED_UNITS = {"banknote", "dry_bean", "htru2", "sdss", "segment", "shuttle"}
 REGIMES = ("1 per class", "5 per class", "10K at random", "10 per class, 20% wrong")
 PLENTY = ("500 at random", "2000 at random")
 SMALLEST_CLASS = 20
 ROWS = 10_000  # the graph peers need minutes beyond this; the `full` suite has no cap
 DRAWS = 5
-# No constant of levelvote was chosen on these.
+# No constant of ClusterTreeClassifier was chosen on these.
 SET_ASIDE = {*SUITES["real"][2::3], *SUITES["shapes"][2::3]}
 
 
