@@ -77,12 +77,36 @@ def test_missing_values_mark_unlabeled_rows(dtype):
     assert np.mean(lvd.predict(model, table).compute() == names[TRUTH]) > 0.97
 
 
+@pytest.mark.parametrize("form", [np.asarray, list, pd.Series])
+def test_labels_in_memory_keep_their_type(form):
+    model = lvd.fit(
+        lv.LevelSetClassifier(),
+        da.from_array(X, 5000),
+        form(np.where(Y < 0, None, Y)),
+        max_rows=500,
+    )
+    assert (model.classes_.tolist(), model.classes_.dtype.kind) == ([0, 1, 2, 3, 4], "i")
+
+
+@pytest.mark.parametrize("call", [lvd.predict, lvd.predict_proba, lvd.explain])
+def test_an_answer_s_error_names_the_partition(call):
+    holed = FRAME.copy()
+    holed.iloc[6003, 1] = np.nan
+    for fitted, table, name in (
+        (X, da.from_array(holed.to_numpy(), 3000), "block 2"),
+        (FRAME, dd.from_pandas(holed, 4), "starts at index 12000"),
+    ):
+        with pytest.raises(ValueError, match=f"{name}: X has NaN in row 3,"):
+            dask.compute(call(lv.LevelSetClassifier().fit(fitted, Y), table))
+
+
 def test_bad_input():
     table, holed = da.from_array(X, 5000), X.copy()
     holed[5003, 1] = np.nan
     for arguments, message in (
         ((X, Y), "model's own methods"),
         ((table, da.from_array(Y[1:])), "11999 rows"),
+        ((table, TRUTH), "12000 labeled rows"),
         ((table, da.from_array(TRUTH)), "12000 labeled rows"),
         ((table, da.from_array(np.where(Y < 0, -1, 1))), "ambiguous"),
         ((da.from_array(holed, 5000), Y), "starts at row 5000: X has NaN in row 3"),
@@ -136,7 +160,7 @@ def die_once(rows, flag):
 
 
 def test_on_a_cluster_each_worker_gets_the_model_once_and_may_die(tmp_path):
-    local = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with (
         LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster,
         Client(cluster) as client,
@@ -149,5 +173,6 @@ def test_on_a_cluster_each_worker_gets_the_model_once_and_may_die(tmp_path):
 
         fragile = table.map_partitions(die_once, tmp_path / "died", meta=table._meta)
         answers = lvd.predict(model, fragile).compute()
+        client.wait_for_workers(2, timeout=120)  # Dask may hang if it closes during the restart
     assert (tmp_path / "died").exists()
     np.testing.assert_equal(answers.to_numpy(), model.predict(FRAME))

@@ -1,6 +1,7 @@
 """Lazy answers, partition by partition."""
 
 import pickle
+from collections.abc import Callable
 from typing import Any
 
 import dask.dataframe as dd
@@ -12,7 +13,7 @@ from sklearn.utils.validation import validate_data
 
 from levelvote._base import Explanation, VotingClassifierBase
 from levelvote._clusters import REASONS, records
-from levelvote.distributed._partitions import whole_rows
+from levelvote.distributed._partitions import naming_partition, whole_rows
 
 
 def predict(model: VotingClassifierBase, X: Any) -> Any:
@@ -64,9 +65,9 @@ def predict_proba(model: VotingClassifierBase, X: Any) -> Any:
     """
     X, shipped = _prepare(model, X)
     if isinstance(X, dd.DataFrame):
-        return X.map_partitions(_proba_frame, shipped, meta=_proba_frame(X._meta, model))
+        return _map_frame(X, _proba_frame, shipped, meta=_proba_frame(X._meta, model))
     chunks = X.chunks[0], (len(model.classes_),)
-    return X.map_blocks(_proba, shipped, chunks=chunks, meta=_proba(X._meta, model))
+    return X.map_blocks(_on_block, _proba, shipped, chunks=chunks, meta=_proba(X._meta, model))
 
 
 def _prepare(model: VotingClassifierBase, X: Any) -> tuple[Any, Any]:
@@ -82,16 +83,35 @@ def _prepare(model: VotingClassifierBase, X: Any) -> tuple[Any, Any]:
 def _lazily(model: VotingClassifierBase, X: Any, fields: list[str]) -> Any:
     X, shipped = _prepare(model, X)
     if isinstance(X, dd.DataFrame):
-        return X.map_partitions(_frame, shipped, fields, meta=_frame(X._meta, model, fields))
+        return _map_frame(X, _frame, shipped, fields, meta=_frame(X._meta, model, fields))
     return X.map_blocks(
-        _records, shipped, fields, drop_axis=1, meta=_records(X._meta, model, fields)
+        _on_block, _records, shipped, fields, drop_axis=1, meta=_records(X._meta, model, fields)
     )
+
+
+def _on_block(rows: Any, answer: Callable[..., Any], *more: Any, block_id: Any = None) -> Any:
+    with naming_partition(f"block {block_id[0]}"):  # Dask fills in the parameter of this name
+        return answer(rows, *more)
+
+
+def _map_frame(X: Any, *call: Any, meta: pd.DataFrame) -> Any:
+    return X.map_partitions(_on_partition, *call, meta=meta)
+
+
+def _on_partition(rows: pd.DataFrame, answer: Callable[..., Any], *more: Any) -> Any:
+    with naming_partition(f"the partition that starts at index {next(iter(rows.index[:1]), None)}"):
+        return answer(rows, *more)
 
 
 def _records(rows: Any, model: VotingClassifierBase, fields: list[str]) -> NDArray[np.void]:
     """The answers, in types that do not depend on what a partition holds."""
     reject = model._classes.decode(np.array([-1], dtype=np.int32))
-    kinds = dict(zip(Explanation._fields, (reject.dtype, float, np.int32, object), strict=True))
+    kinds: dict[str, Any] = {
+        "label": reject.dtype,
+        "confidence": "f8",
+        "cluster": "i4",
+        "reason": "O",
+    }
     answers: tuple[Any, ...] = ((),) * len(fields)
     if len(rows):
         answers = (model.predict(rows),) if fields == ["label"] else model.explain(rows)

@@ -18,21 +18,28 @@ def labeled_rows(
     """The positions and the labels of the rows that `model` takes for labeled."""
     if np.ndim(y) != 1:
         raise ValueError("y must be one column: a Dask series, or an array with one label per row.")
-    if not isinstance(y, dd.Series | da.Array):
-        y = dd.from_pandas(pd.Series(y).reset_index(drop=True), npartitions=1)
+    if not isinstance(y, dd.Series | da.Array):  # Dask would turn its objects into strings
+        classes, codes = model._read(y, n_rows, None, model.unlabeled)
+        rows = np.flatnonzero(codes >= 0)
+        _check_room(len(rows), max_rows)
+        return rows, classes.names.astype(object)[codes[rows]]
     column = Partitions(y)
     if column.n_rows != n_rows:
         raise ValueError(f"y has {column.n_rows} rows, but X has {n_rows}. Give one label each.")
     # What a value means can depend on all others, so no partition decides that alone.
     counts = pd.concat(column.map(_count, max_rows))
     classes, codes = model._read(counts.index.tolist(), len(counts), None, model.unlabeled)
-    if (n_labeled := counts[codes >= 0].sum()) > max_rows:
+    _check_room(counts[codes >= 0].sum(), max_rows)
+    positions, labels = zip(*column.map(_find, classes.names), strict=True)
+    return np.concatenate(positions), np.concatenate(labels)
+
+
+def _check_room(n_labeled: int, max_rows: int) -> None:
+    if n_labeled > max_rows:
         raise ValueError(
             f"y has {n_labeled} labeled rows, more than max_rows={max_rows}. Raise max_rows, or "
             "check that unlabeled= names the value on the unlabeled rows."
         )
-    rows, labels = zip(*column.map(_find, classes.names), strict=True)
-    return np.concatenate(rows), np.concatenate(labels)
 
 
 def _count(partition: Any, start: int, max_rows: int) -> pd.Series:

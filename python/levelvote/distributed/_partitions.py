@@ -1,6 +1,7 @@
 """Dask arrays and data frames, seen alike as runs of whole rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeAlias
 
 import dask.array as da
@@ -22,7 +23,16 @@ def whole_rows(X: Any) -> Any:
             f"X must be a Dask data frame or a 2-D Dask array; got {type(X).__name__}. For rows "
             "in memory, call the model's own methods."
         )
-    return X.rechunk({1: -1}) if X.numblocks[1] > 1 else X
+    return X.rechunk({1: -1}) if X.numblocks[1] > 1 else X  # type: ignore[no-untyped-call]
+
+
+@contextmanager
+def naming_partition(name: str) -> Iterator[None]:
+    """Say where an error arose, since it counts rows from the start of the partition."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"In {name}: {error}") from error
 
 
 class Partitions:
@@ -35,7 +45,7 @@ class Partitions:
         )
         lengths = collection.chunks[0] if is_array else (np.nan,)
         if np.isnan(lengths).any():
-            lengths = compute(*map(delayed(len), self._parts))
+            lengths = _computed(list(map(delayed(len), self._parts)))
         self.starts = np.cumsum([0, *lengths])
         self.n_rows = int(self.starts[-1])
 
@@ -45,4 +55,8 @@ class Partitions:
         spans = zip(self._parts, self.starts.tolist(), np.diff(self.starts), strict=False)
         task = delayed(function, traverse=False)
         calls = [task(part, start, *nodes) for part, start, n in spans if n]
-        return list(compute(*calls))
+        return _computed(calls)
+
+
+def _computed(tasks: list[Any]) -> list[Any]:
+    return list(compute(*tasks))  # type: ignore[no-untyped-call]

@@ -1,7 +1,5 @@
 """A bounded sample of a Dask table, and the fit to it."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
@@ -16,7 +14,7 @@ from levelvote._space import Space
 from levelvote._threads import threads
 from levelvote._typing import Floats, Rows
 from levelvote.distributed._labeled import labeled_rows
-from levelvote.distributed._partitions import Partitions, Positions, whole_rows
+from levelvote.distributed._partitions import Partitions, Positions, naming_partition, whole_rows
 from levelvote.distributed._rarity import Rarity
 
 MAX_ROWS = 300_000
@@ -150,7 +148,7 @@ class _Draw:
     n_jobs: int | None
 
     def __call__(self, partition: Any, start: int) -> tuple[Positions, Rows, Floats, Floats]:
-        with _naming_partition(start), threads(self.n_jobs):
+        with naming_partition(f"the partition that starts at row {start}"), threads(self.n_jobs):
             points = as_rows(partition)
             favours = np.ones(len(points)) if self.rarity is None else self.rarity.favour(points)
         stream = np.random.Generator(np.random.PCG64(self.seed).advance(start))
@@ -162,18 +160,10 @@ class _Draw:
 
 
 def _take(partition: Any, start: int, rows: Positions) -> Rows:
-    with _naming_partition(start):
+    with naming_partition(f"the partition that starts at row {start}"):
         return as_rows(partition)[_within(rows, start, len(partition))]
 
 
 def _within(rows: Positions, start: int, length: int) -> Positions:
     """Those of the ascending `rows` that lie in a partition, counted from its start."""
     return rows[slice(*np.searchsorted(rows, [start, start + length]))] - start
-
-
-@contextmanager
-def _naming_partition(start: int) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(f"In the partition that starts at row {start}: {error}") from error
