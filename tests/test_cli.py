@@ -109,6 +109,27 @@ def test_parquet_keeps_its_types():
     ]
 
 
+def test_parquet_keeps_what_pandas_needs_to_read_it_back():
+    frame = pd.read_csv(write(cells()), index_col="name").rename(columns={"width": " width"})
+    frame["id"] = pd.array([None, *range(2**60, 2**60 + 59)], "Int64")
+    frame.to_parquet("t.parquet")
+    run("classify", "t.parquet", "-o", "out.parquet")
+    result = pd.read_parquet("out.parquet").drop(columns=ANSWERS)
+    pd.testing.assert_frame_equal(result, pd.read_parquet("t.parquet"), check_exact=True)
+
+
+def test_the_text_options_reach_the_labels_of_a_binary_table():
+    pd.read_csv(write(UNLABELED)).to_parquet("t.parquet")
+    options = ["--encoding", "cp1252", "--decimal-comma"]
+    run("suggest", "t.parquet", "-n", "3", "-o", "batch.csv", *options)
+    header, *rows = read("batch.csv", "cp1252")
+    assert all(row[4].startswith("Café") and "," in row[5] for row in rows)
+    rows = [[row[0], "é" + TRUTH[int(row[0]) - 1], *row[2:]] for row in rows]
+    write([header, *rows], "batch.csv", "cp1252")
+    run("classify", "t.parquet", "--labels", "batch.csv", "-o", "out.csv", *options)
+    assert column("prediction") == ["é" + name for name in TRUTH]
+
+
 def test_text_to_parquet_types_the_features_alone():
     run("classify", write(cells()), "-o", "out.parquet")
     first = pq.read_table("out.parquet").to_pylist()[0]
@@ -224,12 +245,26 @@ def test_the_method_s_options_reach_the_model():
         classify(cells(), "--background", "debris")
 
 
-def test_the_axes_of_a_map_share_their_scale():
-    points = np.random.default_rng(0).random((200, 4)) * [100, 30, 5, 60_000]
+@pytest.mark.parametrize(
+    ("names", "spans", "units"),
+    [
+        ("X Y Z intensity", [100, 30, 5, 60_000], [0, 0, 0, 1]),
+        ("CentroidX CentroidY area mass", [900, 300, 50_000, 1], [0, 0, 1, 2]),
+        ("easting northing", [90_000, 200], [0, 0]),
+        ("easting northing depth load", [90_000, 200, 5, 1], [0, 0, 1, 2]),
+        ("lon lat elevation", [2, 1, 3000], [0, 0, 1]),
+        ("lon lat age", [2, 1, 90], [0, 0, 1]),
+        ("from_lon from_lat to_lon to_lat fare", [2, 1, 3, 1, 900], [0, 0, 1, 1, 2]),
+        ("x y", [90_000, 1], [0, 1]),
+        ("x_km y_m n_genes e_value", [10, 300, 5000, 100], [0, 1, 2, 3]),
+    ],
+)
+def test_the_axes_of_a_map_share_their_scale(names, spans, units):
+    points = np.random.default_rng(0).random((200, len(spans))) * spans
     rows = [[*point, label] for point, label in zip(points, ["a", "b"] + [""] * 198, strict=True)]
-    classify([["X", "Y", "Z", "intensity", "label"], *rows], "--save", "model.lv")
-    x, y, z, intensity = lv.load("model.lv").scale_
-    assert x == y == z < intensity / 100
+    classify([[*names.split(), "label"], *rows], "--save", "model.lv")
+    scale = lv.load("model.lv").scale_
+    assert pd.factorize(np.ones(len(spans)) if scale is None else scale)[0].tolist() == units
 
 
 @pytest.mark.parametrize(

@@ -39,6 +39,8 @@ SAME = {
     "tabs": as_text(cells(), delimiter="\t"),
     "title": "Report,,,,,\n,,,,,\n" + CLEAN,
     "comments": "# Exported today\n# by the lab\n" + CLEAN,
+    "long preamble": "# a note\n" * 60 + CLEAN,
+    "separator line": "sep=,\n" + CLEAN,
     "blank lines": CLEAN.replace("\n0004", "\n\n   \n0004") + ",,,,,\n\n",
     "short lines": CLEAN.replace(",\n", "\n"),
     "spaces": CLEAN.replace(",", ", "),
@@ -50,6 +52,10 @@ SAME = {
     "label spelling": changed(2, "label", "b  Cell "),
     "minus one": mapped(["label"], lambda cell: cell or "-1"),
     "NA": mapped(["label"], lambda cell: cell or "NA"),
+    "the word unlabeled": mapped(["label"], lambda cell: cell or "Unlabelled"),
+    "customer numbers": extended("Customer No.", [i * 7919 % 1009 for i in range(60)]),
+    "joined id": extended("orderid", [i * 7919 % 1009 for i in range(60)]),
+    "repeated ids": extended("SUBJECTID", [i % 7 * 13 for i in range(60)]),
     "counter": extended("n", range(7, 67)),
     "shuffled counter": extended("n", np.random.default_rng(0).permutation(60)),
     "long ids": extended("n", [10**18 + i * 7 % 60 * 3 for i in range(60)]),
@@ -71,6 +77,14 @@ REFUSED = {
     "thousands or not": (changed(4, "mass", "1,006"), 'line 4.*"1,006" has a comma'),
     "units": (mapped(["mass"], lambda cell: f"{cell} mg"), 'line 2, column "mass"'),
     "per cent": (mapped(["mass"], lambda cell: f"{cell}%"), 'line 2, column "mass"'),
+    "currency": (mapped(["mass"], "USD {}".format), 'line 2, column "mass"'),
+    "kept as text": (mapped(["mass"], '="{}"'.format), 'line 2, column "mass"'),
+    "wide digits": (
+        mapped(["mass"], lambda cell: "".join(chr(ord(sign) + 0xFEE0) for sign in cell)),
+        'line 2, column "mass"',
+    ),
+    "failed formula": (changed(12, "label", "#VALUE!"), "line 12.*not a label"),
+    "two columns of labels": (extended("label", [0, 1] * 30), 'more than one column "label"'),
     "mostly words": (
         extended("dose", [f"{i}.5" if i < 20 else "n.d." for i in range(60)]),
         'line 22, column "dose": "n.d."',
@@ -141,6 +155,9 @@ def test_decimal_commas_are_not_taken_for_separators():
     rows = [["width, mm", "mass, g"], *(row[3:5] for row in WITH_COMMAS[1:])]
     printed = run("suggest", write(as_text(rows, delimiter=";")), "--decimal-comma")
     assert "Features:  width, mm, mass, g\n" in printed
+    for separator in ";\t":
+        with pytest.raises(ValueError, match=r"may be separated by|pass --decimal-comma"):
+            run("suggest", write(as_text(rows, delimiter=separator)))
 
 
 def test_a_byte_order_mark_is_kept():
@@ -213,6 +230,24 @@ def test_labels_that_usually_mean_none_can_be_classes():
     rows = mapped(["label"], lambda cell: names.get(cell, ""))
     classify(rows, "--unlabeled", "", "--exact-labels")
     assert column("prediction") == [names[name] for name in TRUTH]
+
+
+@pytest.mark.parametrize("word", ["None", "-", "0"])
+def test_an_unknown_word_for_no_label_is_pointed_out(word):
+    rows = mapped(["label"], lambda cell: cell or word)
+    assert f'Every row has a label. If "{word}" means none' in classify(rows)
+    assert "Every row" not in classify(rows, "--unlabeled", word)
+    assert column("prediction") == TRUTH
+
+
+def test_namesakes_are_numbered():
+    assert FEATURES in classify(extended("label", [0, 1] * 30), "--label", "label_1")
+    assert column("prediction") == TRUTH
+    classify(cells(), "--save", "model.lv")
+    twice = extended("mass", [0.5] * 60)
+    assert "Features:  width, mass_1, mass_2\n" in classify(twice)
+    with pytest.raises(ValueError, match='more than one column "mass"'):
+        run("predict", "model.lv", "t.csv", "-o", "out.csv")
 
 
 def test_minus_one_can_be_the_background():

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from levelvote._cli.columns import ANSWERS
 from levelvote._cli.features import Features
 from levelvote._cli.files import PARQUET
 from levelvote._cli.output import write_table
-from levelvote._cli.table import free_suffix
+from levelvote._cli.table import folded
 from levelvote._cli.terminal import progress
 from levelvote._typing import Bools
 
@@ -64,8 +65,9 @@ def write_answers(
 ) -> tuple[Tally, list[str]]:
     """Write each batch of the table beside its answers. Returns their tally, and notes."""
     table, tally = features.table, Tally()
-    suffix = free_suffix(ANSWERS, table.names)
+    suffix = _free_suffix(table.names + table.titles)
     added = [name + suffix for name in ANSWERS]
+    names = (table.names if table.is_text else table.header) + added
     # Every cell of these is known to be a number, which Parquet should hold as one.
     typed = path.suffix.lower() in PARQUET and table.is_text and not features.skip_bad_rows
     numeric = set(features.names if typed else ())
@@ -80,9 +82,16 @@ def write_answers(
                     else column
                     for name, column in zip(table.names, batch.columns, strict=True)
                 ]
-                yield pa.record_batch(columns + answers.columns, table.names + added)
+                yield pa.record_batch(columns + answers.columns, names, metadata=table.metadata)
                 bar.update(len(batch))
 
     notes = write_table(path, joined(), table.header + added, table.dialect, verbatim)
     renamed = f"The table has such columns already, so the new ones are {', '.join(added)}."
     return tally, notes + [renamed] * bool(suffix)
+
+
+def _free_suffix(taken: Iterable[str]) -> str:
+    """The first of "", "_2", "_3" and so on that makes all the answers' names new."""
+    used = set(map(folded, taken))
+    suffixes = chain([""], (f"_{number}" for number in count(2)))
+    return next(end for end in suffixes if used.isdisjoint(name + end for name in ANSWERS))

@@ -14,7 +14,8 @@ _DIGITS = rf"\d[\d.,]*({_SPACE}\d{{3}}[\d.,]*)*"
 _DRESSED = (
     rf"^([-+(<>~\p{{Sc}}] ?)*[.,]?{_DIGITS}([eE][-+]?\d+)?( ?[-)%\p{{Sc}}]| [a-zA-Zµμ°/]{{1,5}})?$"
 )
-_WITH_UNIT = r"^-?\d+[.,]\d+[a-zA-Zµμ°/]{1,5}$"
+# Codes look like whole numbers with a prefix or a suffix, but seldom like fractions.
+_FRACTION = r"""^(['=]"?|[A-Z]{3} )?-?\d+[.,]\d+("|[a-zA-Zµμ°/]{1,5})?$"""
 _DATE = r"^\d+\.\d\d?\.\d+$"
 
 
@@ -53,8 +54,8 @@ def numbers(cells: pa.Array, decimal_comma: bool) -> Floats:
 
 def look_like_numbers(cells: pa.Array) -> Bools:
     """Which texts a person would take for a number, whether or not `numbers` reads them."""
-    cells = _tidied(cells)
-    return (matching(cells, _DRESSED) | matching(cells, _WITH_UNIT)) & ~matching(cells, _DATE)
+    cells = _tidied(pc.utf8_normalize(cells, "NFKC"))
+    return (matching(cells, _DRESSED) | matching(cells, _FRACTION)) & ~matching(cells, _DATE)
 
 
 def are_missing(cells: pa.Array) -> Bools:

@@ -15,13 +15,15 @@ ANSWERS = ("prediction", "confidence", "cluster", "reason")
 
 _ID_NAME = re.compile(r"(^|[\W_])(?i:id|uid|uuid)$|[a-z]I[dD]$|^(?i:id)[\W_]|^__index_level_")
 _CODE_NAME = re.compile(
-    r"index|idx|row|line|key|nr|no\.?|#|unnamed: 0|barcode|zip|batch|sample|subject|patient"
-    r"|(row|event|cell|sample)[\W_]?(no\.?|number|#)|label|class|classification|target|truth|cluster",
+    r"index|idx|row|line|key|nr|no\.?|#|unnamed: 0|.*code|zip|batch|sample|subject|patient"
+    r"|(row|event|cell|sample|subject|patient|user|object)[\W_]?(id|no\.?|number|#)"
+    r"|label|class|classification|target|truth|cluster",
     re.IGNORECASE,
 )
+_SERIAL_NAME = re.compile(r"(id|key|number|[\W_](no|nr)\.?|#)$", re.IGNORECASE)
 _TIME_NAME = re.compile(r"(^|[\W_])(date|datetime|timestamp)$|^(gps[\W_]?)?time$", re.IGNORECASE)
 _JUDGED_ROWS = 2000
-_RISE_BY_CHANCE = 20  # fewer whole numbers may all rise because the table was sorted by them
+_BY_CHANCE = 20  # fewer measurements may well all differ, and all rise in a sorted table
 
 
 def choose_features(
@@ -40,10 +42,11 @@ def choose_features(
         candidates = [name for name in table.names if name != label and name not in ignored]
         if table.is_text or not table.is_anonymous:
             earlier = _earlier_answers(table.names)
+            titles = dict(zip(table.names, table.titles, strict=True))
             for name in candidates:
-                objection = "earlier result" if name in earlier else _objection(name, rows[name])
-                if objection:
-                    left_out[name] = objection
+                why = "earlier result" if name in earlier else _objection(titles[name], rows[name])
+                if why:
+                    left_out[name] = why
         chosen = [name for name in candidates if name not in left_out]
     if not chosen:
         raise ValueError(
@@ -100,7 +103,7 @@ def _objection(name: str, column: pa.ChunkedArray) -> str | None:
         return None
     if _CODE_NAME.fullmatch(name):
         return "code"
-    return "id" if _counts_rows(cells.numbers(column, decimal_comma=False)) else None
+    return "id" if _counts_rows(name, cells.numbers(column, decimal_comma=False)) else None
 
 
 def _mostly_numbers(texts: pa.Array) -> bool:
@@ -108,20 +111,20 @@ def _mostly_numbers(texts: pa.Array) -> bool:
     return any(cells.look_like_numbers(some).mean() >= 0.5 for some in (texts, texts.unique()))
 
 
-def _counts_rows(values: np.ndarray) -> bool:
-    """Whether whole numbers are all different, and consecutive, in order or very long."""
+def _counts_rows(name: str, values: np.ndarray) -> bool:
+    """Whether whole numbers are very long, or all differ and are in a row, in order or named so."""
     values = values[np.isfinite(values)]
     if len(values) < 3:
         return False
     if values.min() >= 1e12:  # beyond 2^53, different ids may read as one number
         return True
-    steps = np.diff(values)
-    in_order = len(values) >= _RISE_BY_CHANCE and (np.all(steps > 0) or np.all(steps < 0))
-    return bool(in_order or np.all(np.diff(np.sort(values)) == 1))
+    steps, gaps = np.diff(values), np.diff(np.sort(values))
+    telling = np.all(steps > 0) or np.all(steps < 0) or (_SERIAL_NAME.search(name) and gaps.all())
+    return bool(np.all(gaps == 1) or (telling and len(values) >= _BY_CHANCE))
 
 
 def _refuse_numbers_as_header(table: Table, chosen: Sequence[str]) -> None:
-    titles = [table.header[table.names.index(name)] for name in chosen]
+    titles = [table.titles[table.names.index(name)] for name in chosen]
     if cells.look_like_numbers(pa.array(titles)).all():
         line = table.places([-1])[0]
         raise ValueError(

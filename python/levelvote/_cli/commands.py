@@ -66,7 +66,10 @@ def suggest(job: Job, n: int, output: Path | None) -> list[str]:
         chosen = model.suggest(n, exclude=problem.labels.passed_over[problem.usable])
         rows = problem.table_rows(chosen)
         if not rows:
-            raise ValueError(f"Each row of {job.path} is labeled or was passed over. Classify it.")
+            raise ValueError(
+                f"Each row of {job.path} is labeled or was passed over. Classify it, "
+                "or name what marks no label with --unlabeled."
+            )
         lines = [*summary.describe_reading(problem, model), ""]
         lines += [f"{counted(len(rows), 'row')} to label, the most useful first:"]
         lines += summary.describe_rows(problem, rows)
@@ -106,6 +109,7 @@ def _write_batch(output: Path, problem: Problem, rows: list[int], job: Job) -> l
     kept = problem.rows.select([name for name in table.names if name not in replaced]).take(rows)
     batch = kept.add_column(0, label, pa.nulls(len(rows), pa.string()))
     batch = batch.add_column(0, ROW_COLUMN, pa.array(np.add(rows, 1)))
+    dialect = table.dialect if table.is_text else job.dialect  # in which --labels will read it
     with replacing(output) as draft:
-        notes = write_table(draft, batch.to_batches(), batch.column_names, table.dialect, False)
+        notes = write_table(draft, batch.to_batches(), batch.column_names, dialect, False)
     return [*notes, "", f'Fill in the column "{label}" of {output}, then pass it with --labels.']

@@ -8,12 +8,12 @@ import re
 import shutil
 import uuid
 import zlib
-from collections import deque
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import duckdb
 import numpy as np
@@ -41,7 +41,7 @@ _OPTIONS: dict[str, object] = {
     "nullstr": "\n",
     "allow_quoted_nulls": False,
 }
-_LINES_TO_HEADER = 50
+_LINES_TO_HEADER = 200
 _MAX_CELL = 2**21
 _SPARE = 2  # columns to catch the cells of a line that is too long
 
@@ -88,6 +88,8 @@ class DelimitedTable(Table):
             raise self._unreadable("its columns were not found")
         if len(lines) == self._above:
             raise self.no_rows()
+        if self._separator == "," and dialect.separator is None:
+            self._refuse_rival_separator(lines[position:])
         found = replace(dialect, encoding=encoding, separator=self._separator)
         super().__init__(path, header, found)
         if self.is_anonymous:
@@ -110,38 +112,51 @@ class DelimitedTable(Table):
             yield batch.select(range(width)).rename_columns(self.names)
 
     def places(self, rows: Sequence[int]) -> list[int]:
-        records = [int(row) + self._above for row in rows]
-        lines = dict.fromkeys(records, 0)
-        starts = islice(self._first_lines(), max(records, default=-1) + 1)
-        lines |= {record: line for record, line in enumerate(starts) if record in lines}
-        return [lines[record] for record in records]
+        lines, n_passed = {}, -self._above
+        with self._counting_reader() as reader:
+            records = filter(str.strip, map("".join, reader))
+            for row in sorted(set(rows)):
+                breaks = re.findall(r"\r\n?|\n", next(islice(records, row - n_passed, None)))
+                lines[row], n_passed = self._skipped_lines + reader.line_num - len(breaks), row + 1
+        return [lines[row] for row in rows]
 
-    def _first_lines(self) -> Iterator[int]:
-        """Where each of `_records` starts. DuckDB counts no blank lines or breaks within cells."""
+    @contextmanager
+    def _counting_reader(self) -> Iterator[Any]:
+        """Python's reader, because DuckDB counts no blank lines or breaks within cells."""
         csv.field_size_limit(_MAX_CELL)
-        line = first = self._skipped_lines + 1
         with self._text.open(encoding="utf-8-sig", newline="") as file:
             text = islice(file, self._skipped_lines, None)
-            reader = csv.reader(text, delimiter=self._separator, skipinitialspace=True, strict=True)
             try:
-                for cells in reader:
-                    if "".join(cells).strip():
-                        yield line
-                    line = first + reader.line_num
+                yield csv.reader(
+                    text, delimiter=self._separator, skipinitialspace=True, strict=True
+                )
             except UnicodeError as error:
                 raise _wrong_encoding(str(self.path), "utf-8") from error
-            except csv.Error as error:
-                raise ValueError(
-                    f'{self.path}, line {line}: a cell opens with " and does not end with it. '
-                    'Close it, and write "" for each quote inside.'
-                ) from error
 
     def _check_quotes(self) -> None:
         """DuckDB would silently drop all rows after a quote that is never closed."""
         with self._text.open("rb") as file:
-            quoted = any(b'"' in block for block in iter(lambda: file.read(2**20), b""))
-        if quoted:
-            deque(self._first_lines(), maxlen=0)
+            if not any(b'"' in block for block in iter(lambda: file.read(2**20), b"")):
+                return
+        with self._counting_reader() as reader:
+            n_good = 0
+            try:
+                for _ in reader:
+                    n_good = reader.line_num
+            except csv.Error as error:
+                raise ValueError(
+                    f'{self.path}, line {self._skipped_lines + n_good + 1}: a cell opens with " '
+                    'and does not end with it. Close it, and write "" for each quote inside.'
+                ) from error
+
+    def _refuse_rival_separator(self, lines: Sequence[Sequence[str | None]]) -> None:
+        """Lines such as "width, mm;mass, g" and "1,5;2,5" split as evenly at their commas."""
+        for rival, name in ((";", '";"'), ("\t", "tab")):
+            if all(any(cell and rival in cell for cell in line) for line in lines):
+                raise ValueError(
+                    f"{self.path} may be separated by {name} or by commas. Pass --separator "
+                    f'{name} or --separator ",".'
+                )
 
     def _sniff(self, dialect: Dialect) -> tuple[str, int]:
         """The separator, and the most cells in a line."""

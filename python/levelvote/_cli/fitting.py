@@ -12,20 +12,13 @@ from numpy.typing import NDArray
 from levelvote._cli.columns import choose_features
 from levelvote._cli.features import Features
 from levelvote._cli.labels import Labels, gather_labels, label_column
+from levelvote._cli.scaling import divisors, latitude_first
 from levelvote._cli.settings import Job
 from levelvote._cli.spelling import Spelling
-from levelvote._cli.table import Table, folded
+from levelvote._cli.table import Table
 from levelvote._cli.terminal import listed, progress
 from levelvote._cluster_tree_classifier import ClusterTreeClassifier
-from levelvote._space import Space
 from levelvote._typing import Bools, Floats
-
-_MAP_AXES = (
-    {"x", "e", "east", "easting", "lon", "lng", "long", "longitude"},
-    {"y", "n", "north", "northing", "lat", "latitude"},
-    {"z", "elevation", "altitude"},
-)
-_ONE_UNIT = 100  # the widest ratio between the deviations of two columns in one unit
 
 
 @dataclass(frozen=True)
@@ -55,20 +48,19 @@ def read_problem(table: Table, job: Job) -> Problem:
     rows = pa.Table.from_batches(batches)
     names, left_out = choose_features(table, rows, job.columns, label)
     if job.method.metric == "haversine":
-        names = _latitude_first(names)
+        names = latitude_first(names)
     features = Features(table, names, job.method.metric, job.columns.skip_bad_rows)
     X, usable, start = np.empty((len(rows), len(names))), np.empty(len(rows), dtype=bool), 0
     for batch in batches:
-        X[start : start + len(batch)], usable[start : start + len(batch)] = features.read(
-            batch, start
-        )
-        start += len(batch)
+        stop = start + len(batch)
+        X[start:stop], usable[start:stop] = features.read(batch, start)
+        start = stop
     if not usable.any():
         raise ValueError(
             f"No row of {table.path} has a number in each of {listed(names)}. Run without "
             "--skip-bad-rows to see the first cause."
         )
-    labels = gather_labels(features, rows, X, job.labelling)
+    labels = gather_labels(features, rows, X, job)
     return Problem(features, left_out, rows, usable, X if usable.all() else X[usable], labels)
 
 
@@ -82,46 +74,10 @@ def fit(problem: Problem, job: Job) -> ClusterTreeClassifier:
         background=None if background is None else spelling.known_class(background, "--background"),
         unlabeled=None,
         metric=method.metric,
-        scale=_divisors(problem, method.metric, method.scale),
+        scale=divisors(problem.features, problem.X, method.scale),
         verbose=sys.stderr.isatty(),
     )
     return model.fit(problem.X, problem.labels.classes[problem.usable])
-
-
-def _latitude_first(names: Sequence[str]) -> list[str]:
-    if len(names) != 2:
-        raise ValueError(
-            f"--metric haversine takes latitude and longitude, not {listed(names)}. "
-            "Name the two with --features."
-        )
-    return [names[axis] for axis in reversed(_map_axes(names))] or list(names)
-
-
-def _divisors(problem: Problem, metric: str, scale: str) -> Floats | None:
-    """The estimators' scaling. Where that is automatic, the names tell what is a map."""
-    X, features = problem.X, problem.features
-    divisors = Space.fit(X, None, metric, None if scale == "none" else scale).divisors
-    if scale != "auto" or metric != "euclidean" or features.table.is_anonymous:
-        return divisors
-    axes = _map_axes(features.names)
-    if divisors is None and X.shape[1] == 3 and not axes:  # the narrow one is no flat map's height
-        varying = [deviation for deviation in X.std(axis=0) if deviation] or [1]
-        if max(varying) > _ONE_UNIT * min(varying):
-            return Space.fit(X, None, metric, "standard").divisors
-    if divisors is not None and axes:
-        narrow, wide = sorted(divisors[axes[:2]])
-        if wide < _ONE_UNIT * narrow:
-            divisors[axes] = wide
-    return divisors
-
-
-def _map_axes(names: Sequence[str]) -> list[int]:
-    """The columns that run east, north and perhaps up; none if the first two are not there."""
-    words = [re.split(r"[\W_]+", folded(name)) for name in names]
-    east, north, up = (
-        [i for i, own in enumerate(words) if axis & set(own)][:1] for axis in _MAP_AXES
-    )
-    return east + north + up if east and north and east != north else []
 
 
 def _shares(options: Sequence[str], spelling: Spelling) -> dict[object, float]:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from levelvote._cli import cells
 from levelvote._cli.features import Features
 from levelvote._cli.files import open_table
-from levelvote._cli.settings import Labelling
+from levelvote._cli.settings import Job, Labelling
 from levelvote._cli.spelling import Spelling
 from levelvote._cli.table import Table
 from levelvote._typing import Bools, Floats
@@ -50,14 +50,14 @@ def label_column(table: Table, rules: Labelling) -> str | None:
     return table.column(name, "Choose one with --label.") if table.matches(name) else None
 
 
-def gather_labels(features: Features, rows: pa.Table, X: Floats, rules: Labelling) -> Labels:
+def gather_labels(features: Features, rows: pa.Table, X: Floats, job: Job) -> Labels:
     """The labels of all `rows`. A later file overrules an earlier one, and the table."""
-    sources = []
+    rules, sources = job.labelling, []
     if column := label_column(features.table, rules):
         sources.append(_source(features.table, rows, column, np.arange(len(X))))
     # The files stay open to the end, so that an error can name its line.
     with ExitStack() as stack:
-        dialect = replace(features.table.dialect, separator=None, header_line=None)
+        dialect = replace(job.dialect, separator=None, header_line=None)
         for path in rules.files:
             file = stack.enter_context(open_table(path, dialect))
             sources.append(_read_file(file, rules.column or LABEL_COLUMN, features, X))
@@ -77,6 +77,9 @@ def gather_labels(features: Features, rows: pa.Table, X: Floats, rules: Labellin
                 f"{source.table.path} gives {n_classes} different labels to {len(X)} rows, so they "
                 "are ids or measurements. Name the column of classes with --label."
             )
+    if all(name is not None for name in classes):
+        usual = counts.most_common(1)[0][0]
+        spelling.notes.append(f'Every row has a label. If "{usual}" means none, see --unlabeled.')
     return Labels(classes, asked, spelling)
 
 

@@ -3,6 +3,7 @@
 import codecs
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,6 +21,7 @@ from levelvote._cli.terminal import counted
 
 SUFFIXES = (".csv", ".tsv", *PARQUET)
 
+_PROBE = 100
 _FORMULA = r"^(\s*[-+=@]|[\t\r])"
 _HARMLESS = r"(?i)^[\t ]*[-+]?([\d.,\p{Zs}]*(e[-+]?\d+)?%?|inf|infinity|nan)$"
 
@@ -89,6 +91,10 @@ def _as_text(column: pa.Array, dialect: Dialect) -> pa.Array:
 def _guarded(column: pa.Array) -> tuple[pa.Array, int]:
     """The column with an apostrophe before each formula, and their number."""
     if not cells.is_text(column):
+        return column, 0
+    with suppress(pa.ArrowInvalid):  # numbers are the bulk, and quicker to read than to match
+        column[:_PROBE].cast(pa.float64())  # because a cast that fails is slow
+        column.cast(pa.float64())
         return column, 0
     formulas = cells.matching(column, _FORMULA)
     formulas[formulas] = ~cells.matching(column.filter(formulas), _HARMLESS)

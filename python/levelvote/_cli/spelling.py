@@ -11,6 +11,8 @@ from levelvote._cli.settings import Labelling
 from levelvote._cli.table import folded
 from levelvote._cli.terminal import counted, listed
 
+_NO_LABEL = ("-1", "unlabeled", "unlabelled", *MISSING_WORDS)
+_FAILED_FORMULA = re.compile(r"#(VALUE!|REF!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!)")
 _SHORT = 2  # letters, alleles and the like may differ in nothing but case
 
 
@@ -27,7 +29,7 @@ class Spelling:
             spellings[self._key(text)][text] += count
         markers = {self._key(text) for text in rules.unlabeled}
         if not markers:
-            markers = {key for key in spellings if key.casefold() in ("-1", *MISSING_WORDS)}
+            markers = {key for key in spellings if key.casefold() in _NO_LABEL}
         if rules.background is not None:
             markers.discard(self._key(rules.background))
         if not rules.unlabeled and "-1" in markers and set(spellings) - {""} == {"-1", "1"}:
@@ -73,6 +75,11 @@ class Spelling:
         """The most common of the spellings of one class."""
         by_use = sorted(texts, key=lambda text: (-texts[text], text != self._tidy(text), text))
         usual = self._tidy(by_use[0])
+        if _FAILED_FORMULA.fullmatch(usual):
+            raise ValueError(
+                f'{where(by_use[0])}: "{usual}" is a spreadsheet\'s error, not a label. '
+                "Correct or clear the cell."
+            )
         others = [text for text in by_use if self._tidy(text) != usual]
         if others and len(usual) <= _SHORT:
             raise ValueError(

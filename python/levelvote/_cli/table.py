@@ -2,8 +2,10 @@
 
 import unicodedata
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -17,20 +19,24 @@ _BATCH_CELLS = 2**19
 
 
 class Table(ABC):
-    """A file of rows. `header` has the columns' titles as written, and `names` unique ones."""
+    """A file of rows. Its `header` is as written, its `titles` tidy, and its `names` unique."""
 
     is_text = False
     is_anonymous = False  # whether its columns have no names of their own
     place_word = "row"
     advice = ""  # added to errors that a misread layout could explain
+    metadata: dict[bytes, bytes] | None = None  # what pandas and GeoParquet keep of their types
 
     def __init__(self, path: Path, header: Sequence[str], dialect: Dialect) -> None:
         self.path, self.header, self.dialect = path, list(header), dialect
         self.notes: list[str] = []
-        self.names: list[str] = []
-        for position, title in enumerate(header):
-            name = title.strip() or f"column{position + 1}"
-            self.names.append(name + free_suffix([name], self.names, exact=True))
+        self.titles = [title.strip() or f"column{i + 1}" for i, title in enumerate(header)]
+        # No namesake keeps the bare title, so that asking for it cannot pick one by chance.
+        self.names, counts = list(self.titles), Counter(self.titles)
+        for position, title in enumerate(self.titles):
+            if counts[title] > 1:
+                numbered = (f"{title}_{number}" for number in count(1))
+                self.names[position] = next(name for name in numbered if name not in self.names)
 
     @abstractmethod
     def batches(self) -> Iterator[pa.RecordBatch]:
@@ -48,7 +54,8 @@ class Table(ABC):
         """The columns that go by this name: exactly, or else but for case and spaces."""
         if name in self.names:
             return [name]
-        return [own for own in self.names if folded(own) == folded(name)]
+        pairs = zip(self.names, self.titles, strict=True)
+        return [own for own, title in pairs if folded(name) in (folded(own), folded(title))]
 
     def column(self, name: str, way_out: str) -> str:
         """The one column that goes by this name."""
@@ -71,6 +78,7 @@ class ParquetTable(Table):
     def __init__(self, path: Path) -> None:
         with _parquet(path) as file:
             super().__init__(path, file.schema_arrow.names, Dialect())
+            self.metadata = file.schema_arrow.metadata
             if not file.metadata.num_rows:
                 raise self.no_rows()
 
@@ -121,16 +129,6 @@ def batch_rows(n_columns: int) -> int:
 def folded(text: str) -> str:
     """`text` without the differences that typing makes: case, spacing, the form of accents."""
     return " ".join(unicodedata.normalize("NFC", text).split()).casefold()
-
-
-def free_suffix(wanted: Sequence[str], taken: Sequence[str], *, exact: bool = False) -> str:
-    """The first of "", "_2", "_3" and so on that makes all `wanted` names new."""
-    used = set(taken if exact else map(folded, taken))
-    suffix, number = "", 1
-    while any(name + suffix in used for name in wanted):
-        number += 1
-        suffix = f"_{number}"
-    return suffix
 
 
 @contextmanager

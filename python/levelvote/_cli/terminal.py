@@ -42,11 +42,9 @@ def aligned(header: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str
     return ["  " + "  ".join(cells).rstrip() for cells in zip(*columns, strict=True)]
 
 
-def progress(activity: str, n_rows: int | None = None) -> "tqdm[Any]":
+def progress(activity: str) -> "tqdm[Any]":
     """A count of rows on standard error, if that is a terminal."""
-    return tqdm(
-        desc=activity, total=n_rows, unit=" rows", unit_scale=True, leave=False, disable=None
-    )
+    return tqdm(desc=activity, unit=" rows", unit_scale=True, leave=False, disable=None)
 
 
 def _shortened(text: str, width: int = _MAX_WIDTH) -> str:
