@@ -103,3 +103,26 @@ def test_the_background_takes_the_rows_that_no_label_supports(kind, background, 
     assert np.mean(model.transduction_[: len(X)] == TRUTH) > 0.95
     assert np.mean(model.transduction_[len(X) :] == background) > 0.8
     assert model.predict([[1e3, 0], [0, -1e3], [-1e3, 0]]).tolist() == [background] * 3
+
+
+@both
+@pytest.mark.parametrize("scale", [None, [2, 3]])
+def test_a_batch_shift_is_found_whatever_the_shares(kind, scale):
+    rows, truth = blobs(size=1000)
+    model = kind(scale=scale, outside="spread").fit(rows, few_labels(truth))
+    new, classes = blobs(size=1000, seed=1)
+    new = new[(classes == 2) | (np.arange(len(new)) % 5 == 0)]
+    np.testing.assert_allclose(model.batch_shift(new), [0, 0], atol=0.2)
+    np.testing.assert_allclose(model.batch_shift(new + np.array([4, -3])), [4, -3], atol=0.2)
+    np.testing.assert_array_equal(model.batch_shift(new[::-1]), model.batch_shift(new))
+
+
+@both
+def test_a_batch_shift_needs_classes_and_a_euclidean_space(kind):
+    rows, truth = blobs()
+    with pytest.raises(ValueError, match="No class has 10"):
+        kind().fit(rows).batch_shift(rows)
+    with pytest.raises(ValueError, match="No class has 10"):
+        kind().fit(rows, truth).batch_shift(rows[:5])
+    with pytest.raises(ValueError, match="cosine"):
+        kind(metric="cosine").fit(rows, truth).batch_shift(rows)

@@ -98,10 +98,10 @@ def test_points_hang_from_their_nearest_landmarks():
     landmarks = Landmarks.choose(index, 200)
     even = landmarks.even_view(landmarks.plain_view(index.points))
     squares = ((even[:, None] - even[landmarks.points]) ** 2).sum(axis=2)
-    pulls = 1 / (np.sort(squares)[:, :3] + 1e-200)
+    pulls = 1 / (np.sort(squares)[:, :4] + 1e-200)
     assert len(landmarks) <= 200
     assert landmarks.mass.sum() == 2000
-    np.testing.assert_array_equal(landmarks.anchors, np.argsort(squares)[:, :3])
+    np.testing.assert_array_equal(landmarks.anchors, np.argsort(squares)[:, :4])
     np.testing.assert_allclose(landmarks.pulls, pulls / pulls.sum(axis=1)[:, None], atol=1e-6)
 
 

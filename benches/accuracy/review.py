@@ -81,20 +81,24 @@ def carry_over(data: Path) -> Results:
     samples = {name: (X[batch == name], truth[batch == name]) for name in np.unique(batch)}
     for source, (rows, known) in samples.items():
         y = draw_labels(known, "10 per class", seed=source)
+        model = lv.ClusterTreeClassifier(background=background).fit(rows, y)
         methods = {
-            "ours": lv.ClusterTreeClassifier(background=background).fit(rows, y),
-            "forest": RandomForestClassifier(random_state=0).fit(rows[y >= 0], y[y >= 0]),
+            "ours": model.predict,
+            "less the shift": lambda new, model=model: model.predict(new - model.batch_shift(new)),
+            "forest": RandomForestClassifier(random_state=0).fit(rows[y >= 0], y[y >= 0]).predict,
         }
         others = [sample for name, sample in samples.items() if name != source]
         figures = {}
-        for name, method in methods.items():
-            f1, error = np.array([judge(method.predict(new), true) for new, true in others]).T
-            figures[f"{name}: macro-F1"], figures[f"{name}: worst"] = f1.mean(), f1.min()
+        for name, predict in methods.items():
+            gated, every, error = np.array([judge(predict(new), true) for new, true in others]).T
+            figures[f"{name}: macro-F1"], figures[f"{name}: worst"] = gated.mean(), gated.min()
+            figures[f"{name}: with background"] = every.mean()
             figures[f"{name}: share error"] = error.mean()
         yield f"from sample {source}", figures
 
 
-def judge(answer: Labels, truth: Labels) -> tuple[float, float]:
-    """The macro-F1, and the mean error of the class shares, in per cent."""
+def judge(answer: Labels, truth: Labels) -> tuple[float, float, float]:
+    """On all cells: the mean F1 of the gates, that of all classes, and the shares' mean error."""
+    f1 = 100 * f1_score(truth, answer, average=None)
     errors = np.bincount(answer, minlength=truth.max() + 1) - np.bincount(truth)
-    return 100 * f1_score(truth, answer, average="macro"), 100 * np.abs(errors).mean() / len(truth)
+    return f1[:-1].mean(), f1.mean(), 100 * np.abs(errors).mean() / len(truth)

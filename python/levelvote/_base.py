@@ -7,14 +7,16 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import validate_data
 
+from levelvote._batch_shift import MAX_POINTS, estimate_shift
 from levelvote._checks import as_positions, as_rows, as_weights, check_number
 from levelvote._clusters import REASONS, records
+from levelvote._core import Index
 from levelvote._label_check import doubt
-from levelvote._sample import Places
+from levelvote._sample import Places, stride, thin
 from levelvote._shares import ShareCounter
 from levelvote._suggest import choose_points
 from levelvote._threads import threads
-from levelvote._typing import Bools, Floats, Ids
+from levelvote._typing import Floats, Ids, Rows
 from levelvote._voter import Voter
 
 
@@ -43,28 +45,10 @@ class Explanation(NamedTuple):
 class VotingClassifierBase(ClassifierMixin, Voter):  # type: ignore[misc]
     """The calls that `ClusterTreeClassifier` and `LevelSetClassifier` share."""
 
-    def _choose_points(self, n: int, allowed: Bools) -> Ids:
-        """Up to `n` distinct `allowed` points that are most worth labelling, the best first."""
-        return choose_points(
-            n,
-            allowed,
-            sample=self._sample,
-            terrain=self._surveyed(),
-            labels=self._labels,
-            clusters=self._clusters,
-            outside=self._outside,
-        )
-
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """The class of each row of `X`, or `unlabeled_` for a reject; shape (n_rows,)."""
         with threads(self.n_jobs):
-            places = self._places(X)
-            codes = self._point_codes[places.nearest]
-            new = places.distance > 0
-            if new.any():
-                places = places.take(new)
-                codes[new] = self._answer(places, self._clusters_at(places))
-        return self._classes.decode(codes)
+            return self._classes.decode(self._codes_at(self._places(X)))
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Probabilities of `classes_`, given that a row is of one; shape (n_rows, n_classes)."""
@@ -135,7 +119,16 @@ class VotingClassifierBase(ClassifierMixin, Voter):  # type: ignore[misc]
         if n == 0:
             return np.empty(0, dtype=np.intp)
         with threads(self.n_jobs):
-            return sample.first_rows(self._choose_points(n, allowed[:-1]))
+            points = choose_points(
+                n,
+                allowed[:-1],
+                sample=sample,
+                terrain=self._surveyed(),
+                labels=self._labels,
+                clusters=self._clusters,
+                outside=self._outside,
+            )
+            return sample.first_rows(points)
 
     def left_out_proba(self) -> tuple[NDArray[np.intp], Floats]:
         """What the other labels say about each labeled row.
@@ -213,17 +206,61 @@ class VotingClassifierBase(ClassifierMixin, Voter):  # type: ignore[misc]
                 counter.add(batch, self._decide(opinion, cluster[batch])[0], opinion)
         return records(counter.columns(self._classes, level))
 
+    def batch_shift(self, X: ArrayLike) -> Floats:
+        """How far a new sample lies from the fitted rows in each column, as from a batch effect.
+
+        Subtract it before asking about the sample: ``model.predict(X - model.batch_shift(X))``.
+        Each class is compared with itself, so their shares may differ; the background is left out.
+        It finds shifts of less than half the distance between classes.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            One whole sample. The metric must be Euclidean.
+
+        Returns
+        -------
+        ndarray of shape (n_features,)
+        """
+        with threads(self.n_jobs):
+            new = thin(Index.build(self._transformed(X))[0], MAX_POINTS)[0].points
+            if self._space.metric != "euclidean":
+                raise ValueError(f"A shift has no meaning under metric={self._space.metric!r}.")
+            background = self._background_code()
+
+            def classify(points: Floats) -> Ids:
+                codes = self._codes_at(self._sample.locate(points))
+                return np.where(codes == background, np.int32(-1), codes)
+
+            index = self._sample.index
+            fitted = index.points[stride(len(index), MAX_POINTS)]
+            shift = estimate_shift(fitted, new, classify)
+        return shift if self.scale_ is None else shift * self.scale_
+
     def _scored_marker(self) -> object:
         # The fit has settled what -1 means, so a fold with only class 1 is not ambiguous.
         return -1 if self.unlabeled == "auto" and self.unlabeled_ == -1 else self.unlabeled
 
+    def _codes_at(self, places: Places) -> Ids:
+        new = places.distance > 0
+        if new.all():
+            return self._answer(places, self._clusters_at(places))
+        codes = self._point_codes[places.nearest]
+        if new.any():
+            codes[new] = self._codes_at(places.take(new))
+        return codes
+
     def _places(self, X: ArrayLike) -> Places:
+        rows = self._transformed(X)
+        return self._sample.locate(rows)
+
+    def _transformed(self, X: ArrayLike) -> Rows:
         self._check_fitted()
         rows = as_rows(X)
         plain = type(X) is np.ndarray and not hasattr(self, "feature_names_in_")
         if not plain or rows.shape[1] != self.n_features_in_:
             validate_data(self, X, reset=False, skip_check_array=True)
-        return self._sample.locate(self._space.transform(rows))
+        return self._space.transform(rows)
 
     def _places_by_row(self, X: ArrayLike | None) -> tuple[Places, Ids]:
         """The places of `X`, or of the fitted rows, and the place of each row."""

@@ -40,7 +40,7 @@ class ClusterTreeClassifier(VotingClassifierBase):
     class_prior : dict or array-like of shape (n_classes,), default=None
         The classes' known shares of the fitted rows, by name or in the order of `classes_`.
     n_landmarks : int, default=10_000
-        Votes spread on at most this many points, and the others follow their nearest three. More
+        Votes spread on at most this many points, and the others follow their nearest few. More
         resolve finer borders, which pays with many labels or classes.
     algorithm : {"auto", "exact"}, default="auto"
         With 20 or more columns and over 15,000 distinct rows, "auto" builds the tree from

@@ -217,6 +217,9 @@ class Voter(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
             cluster[new] = self._clusters_at(places.take(new))
         return cluster
 
+    def _background_code(self) -> int:
+        return -1 if self.background is None else self._classes.code_of(self.background)
+
     def _rejects_outside(self) -> bool:
         return isinstance(self.outside, str) and self.outside == "reject"
 
@@ -255,7 +258,7 @@ class Voter(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
         """The final opinions, in batches of bounded memory; none if there are no labels."""
         if self._outside is None:
             return
-        background = -1 if self.background is None else self._classes.code_of(self.background)
+        background = self._background_code()
         for batch in batches(len(cluster), self._labels.n_classes):
             opinion = self._blend(self._outside.opinion(places.take(batch)), cluster[batch])
             if background >= 0:

@@ -13,7 +13,7 @@ from levelvote._spread.views import EvenView, PlainView
 from levelvote._state import State
 from levelvote._typing import Floats, Ids, Rows
 
-_ANCHORS = 3
+_LEAST_ANCHORS, _MOST_ANCHORS = 3, 8  # in more dimensions, more landmarks surround a point
 _LONELY_SHARE = 8  # one landmark in this many is chosen for standing alone
 _MAX_COPIES = 64
 _CLUMP_GAP = 8.0  # from the farthest copy to the nearest other point
@@ -119,7 +119,8 @@ def _hang(
     index: Index, plain_view: PlainView, even_view: EvenView, rows: Rows
 ) -> tuple[Ids, NDArray[np.float32]]:
     """Each row's nearest landmarks, which pull by the inverse square of their distance."""
-    anchors = np.empty((len(rows), min(_ANCHORS, len(index))), dtype=np.int32)
+    count = min(max(rows.shape[1], _LEAST_ANCHORS), _MOST_ANCHORS, len(index))
+    anchors = np.empty((len(rows), count), dtype=np.int32)
     pulls = np.empty(anchors.shape, dtype=np.float32)
 
     def hang_batch(batch: slice) -> None:
