@@ -1,6 +1,6 @@
 """Measure levelvote with its defaults, beside the peers on the same draws of labels.
 
-python -m benches.accuracy real --data DIR                   # or shapes, full, plenty
+python -m benches.accuracy real --data DIR                   # or shapes, full, plenty, keel
 python -m benches.accuracy real --data DIR --store s.json    # keep the scores for next time
 python -m benches.accuracy real --data DIR --run level-set no-vote
 python -m benches.accuracy calibration --data DIR
@@ -38,7 +38,7 @@ def main() -> None:
     warnings.filterwarnings("ignore", module="sklearn|graphlearning|scipy")
     if args.job == "traps":
         show(traps.measure())
-    elif args.data is None:
+    elif args.data is None and args.job != "keel":
         parser.error(f"{args.job} needs --data")
     elif args.job in SUITES:
         suites.compare(args.job, args.data, args.run, args.store)

@@ -52,7 +52,7 @@ def show(results: dict[str, Scores]) -> None:
         table = pairs.map(lambda pair, position=position: pair[position])
         by_set, by_regime = table.groupby(level=1).mean(), table.groupby(level=0).mean()
         aside = by_set[by_set.index.isin(SET_ASIDE)]
-        means = pd.DataFrame({"mean, set aside": aside.mean(), "mean": by_set.mean()}).T
+        means = pd.DataFrame({"mean, set aside": aside.mean(), "mean": by_set.mean()}).T.dropna()
         print(title, pd.concat([by_set, by_regime, means]).round(1).to_string(), "", sep="\n")
 
 
