@@ -1,10 +1,10 @@
 """One set of class scores from those of all experts."""
 
 import numpy as np
-from scipy.special import softmax
 
 from levelvote._spread.experts import DIRECT_EXPERTS, EXPERTS, Advice, Lessons, consult
-from levelvote._spread.probability import log_likelihood
+from levelvote._spread.numeric import softmax
+from levelvote._spread.probability import log_likelihoods
 from levelvote._spread.rarity import restraint
 from levelvote._spread.shapes import shape_probabilities
 from levelvote._spread.terrain import Terrain
@@ -26,23 +26,24 @@ def deliberate(terrain: Terrain, lessons: Lessons) -> tuple[Floats, Floats, Floa
     through gaps, and if it leaves no class nearly empty. Only the last two can tell where each
     class has one label.
     """
-    advice = list(consult(terrain, lessons))
-    margins, raggedness, evenness, losses = np.array(
-        [_examine(one, terrain, lessons) for one in advice]
-    ).T
+    advice, tested = consult(terrain, lessons), lessons.testable
+    margins, raggedness, evenness = np.array([_examine(one.scores, terrain) for one in advice]).T
+    log_odds = np.array([one.left_out[tested] for one in advice])
+    log_odds *= _SHARPNESS / margins[:, None, None]
+    losses = -log_likelihoods(log_odds, lessons.codes[tested], _DOUBT)
     # The noise of a sum of losses grows as its root.
     merit = -_TRUST_IN_LABELS * losses / np.sqrt(losses.min() + 1)
     weights = softmax(merit - _TRUST_IN_GAPS * np.log(raggedness) + _TRUST_IN_EVENNESS * evenness)
     scores, left_out = _combine(advice, weights / margins)
     # Where the borders find no gaps, one class may lead everywhere just because its labels are
     # central. Then each class's mean score is brought back to its share of the labels.
-    drift = scores.mean(axis=0) - lessons.targets.mean(axis=0) * np.sum(weights / margins)
+    drift = scores.mean(axis=0) - lessons.shares * np.sum(weights / margins)
     drift *= min(2 * weights @ raggedness, 1) ** 2
     scores, left_out = scores - drift, left_out - drift
     shapes = _support_of_shapes(terrain, lessons, scores, left_out)
     scores += shapes
     experts = np.array([EXPERTS.index(one.expert) for one in advice])
-    direct = np.isin(experts, DIRECT_EXPERTS)
+    direct = np.array([one.expert in DIRECT_EXPERTS for one in advice])
     scores += restraint(
         terrain.landmarks, lessons, scores, *_combine(advice, direct / direct.sum() / margins)
     )
@@ -58,16 +59,13 @@ def _combine(advice: list[Advice], weights: Floats) -> tuple[Floats, Floats]:
     return scores, left_out
 
 
-def _examine(advice: Advice, terrain: Terrain, lessons: Lessons) -> tuple[float, ...]:
-    """The typical lead of the best class, how ragged and even the classes are, and the loss."""
-    top = np.sort(advice.scores[:: len(advice.scores) // 1000 + 1], axis=1)
-    margin = float(np.mean(top[:, -1] - top[:, -2])) + 1e-9
-    classes = advice.scores.argmax(axis=1)
-    tested = lessons.testable
-    log_odds = _SHARPNESS / margin * advice.left_out[tested]
-    loss = -log_likelihood(log_odds, lessons.codes[tested], _DOUBT)
-    evenness = float(np.log(np.bincount(classes, minlength=lessons.n_classes) + 1).mean())
-    return margin, terrain.raggedness(classes, lessons.n_classes), evenness, loss
+def _examine(scores: Floats, terrain: Terrain) -> tuple[float, float, float]:
+    """The typical lead of the best class, and how ragged and how even the classes are."""
+    top, n_classes = np.sort(scores[:: len(scores) // 1000 + 1], axis=1), scores.shape[1]
+    margin = (top[:, -1] - top[:, -2]).sum() / len(top) + 1e-9
+    classes = scores.argmax(axis=1)
+    evenness = np.log1p(np.bincount(classes)).sum() / n_classes
+    return margin, terrain.raggedness(classes, n_classes), evenness
 
 
 def _support_of_shapes(

@@ -8,6 +8,7 @@ import numpy as np
 
 from levelvote._core import Laplacian, kneighbors
 from levelvote._sample import stride
+from levelvote._spread.numeric import median, quantile
 from levelvote._state import State
 from levelvote._typing import Floats, Ids
 
@@ -78,18 +79,19 @@ def _nearest(coordinates: Floats, n_neighbors: int) -> tuple[Floats, Ids]:
 
 
 def _ends(nodes: Ids, neighbors: Ids) -> Ids:
-    return np.column_stack([np.repeat(nodes, neighbors.shape[1]), nodes[neighbors.ravel()]])
+    return np.column_stack([np.repeat(nodes, neighbors.shape[1]), nodes.take(neighbors.ravel())])
 
 
 def _conductances(distances: Floats, neighbors: Ids) -> Floats:
     """A Gaussian of each edge's length on the scale of its denser end, times the density there."""
     radius = np.sqrt(np.einsum("ij,ij->i", distances, distances) / distances.shape[1])
-    radius = np.maximum(radius, np.quantile(radius, 0.02, method="lower"))
+    radius = np.maximum(radius, quantile(radius, 0.02))
     reach = np.maximum(distances[:, -1], radius)
-    stretch = distances / np.minimum(reach[:, None], reach[neighbors])
+    others = neighbors.astype(np.intp)
+    stretch = distances / np.minimum(reach[:, None], reach.take(others))
     weights = np.exp(-4 * np.minimum(stretch, 3) ** 2) + _FAINTEST
-    height = np.maximum(np.maximum(radius[:, None], radius[neighbors]), distances)
-    weights *= np.clip(np.median(radius) / height, 1 / _MAX_CONTRAST, _MAX_CONTRAST) ** 2
-    listed_twice = distances <= distances[:, -1][neighbors] * (1 + 1e-9)
-    weights[listed_twice] /= 2
+    height = np.maximum(np.maximum(radius[:, None], radius.take(others)), distances)
+    weights *= np.clip(median(radius) / height, 1 / _MAX_CONTRAST, _MAX_CONTRAST) ** 2
+    listed_twice = distances <= (distances[:, -1] * (1 + 1e-9)).take(others)
+    weights /= 1.0 + listed_twice
     return np.asarray(weights.ravel())

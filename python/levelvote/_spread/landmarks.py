@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from levelvote._core import Index
 from levelvote._parallel import each_batch
 from levelvote._sample import Places, stride
+from levelvote._spread.numeric import median
 from levelvote._spread.views import EvenView, PlainView
 from levelvote._state import State
 from levelvote._typing import Floats, Ids, Rows
@@ -106,7 +107,7 @@ def _without_near_copies(points: Floats) -> Ids:
     if len(points) < 2 * _LEAST_CLUMPS:
         return everyone
     index, place = Index.build(points)
-    distances = np.median(index.nearest(_MAX_COPIES, stride(len(index), 63))[0], axis=0)
+    distances = median(index.nearest(_MAX_COPIES, stride(len(index), 63))[0])
     gaps = np.flatnonzero(distances[1:] > _CLUMP_GAP * distances[:-1])
     if not len(gaps):
         return everyone

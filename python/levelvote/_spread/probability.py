@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import softmax
 
 from levelvote._labels import Classes
+from levelvote._spread.numeric import softmax
 from levelvote._typing import Floats, Ids
 
 _SLOPES = np.geomspace(0.5, 20, 17)
@@ -16,15 +16,15 @@ _DOUBT = 0.02
 _BALANCING_ROUNDS = 60  # bounded, so that shares a little off cannot break up a clean cluster
 
 
-def log_likelihood(scores: Floats, codes: Ids, doubt: float) -> float:
-    """Of the labels under a softmax of their scores, if a share `doubt` of them is arbitrary."""
-    right = softmax(scores, axis=1)[np.arange(len(codes)), codes]
-    return float(np.log(doubt / scores.shape[1] + (1 - doubt) * right).sum())
+def log_likelihoods(scores: Floats, codes: Ids, doubt: float) -> Floats:
+    """Of the labels, for each table of their `scores`, if a share `doubt` of them is arbitrary."""
+    right = softmax(scores)[:, np.arange(len(codes)), codes]
+    return np.asarray(np.log(doubt / scores.shape[2] + (1 - doubt) * right).sum(axis=1))
 
 
 def fit_slope(left_out: Floats, codes: Ids) -> float:
     """The factor that turns scores into log-odds, judged on labels left out."""
-    evidence = np.array([log_likelihood(slope * left_out, codes, _DOUBT) for slope in _SLOPES])
+    evidence = log_likelihoods(_SLOPES[:, None, None] * left_out, codes, _DOUBT)
     evidence -= (np.log(_SLOPES / _USUAL_SLOPE) / _SLOPE_SPREAD) ** 2 / 2
     return _OPTIMISM * float(np.exp(softmax(evidence) @ np.log(_SLOPES)))
 

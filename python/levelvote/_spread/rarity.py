@@ -6,6 +6,7 @@ from scipy.spatial.distance import cdist
 from levelvote._sample import stride
 from levelvote._spread.experts import Lessons
 from levelvote._spread.landmarks import Landmarks
+from levelvote._spread.numeric import median
 from levelvote._typing import Floats
 
 _LEAST_LABELS = 3
@@ -23,7 +24,7 @@ def restraint(
     Those come from the labels alone, and count as far as they find the class's labels.
     """
     counts = np.bincount(lessons.codes)
-    rarity = np.log(counts / counts.sum() / _gauge_shares(landmarks, lessons, scores))
+    rarity = np.log(lessons.shares / _gauge_shares(landmarks, lessons, scores))
     recall = np.bincount(lessons.codes, direct_left_out.argmax(axis=1) == lessons.codes) / counts
     rarity = (rarity - _TOLERANCE).clip(0, _MAX_RARITY) * recall**4 * (counts >= _LEAST_LABELS)
     if not rarity.any():
@@ -40,8 +41,9 @@ def _gauge_shares(landmarks: Landmarks, lessons: Lessons, scores: Floats) -> Flo
     classes, sizes = scores.argmax(axis=1), np.zeros(lessons.n_classes)
     for code in range(lessons.n_classes):
         own, won = lessons.plain[lessons.codes == code], np.flatnonzero(classes == code)
-        own = own[stride(len(own), _MOST_LABELS)]
-        spacing = np.median(np.sort(cdist(own, own))[:, 1]) if len(own) > 1 else np.inf
+        if len(own) > _MOST_LABELS:
+            own = own[stride(len(own), _MOST_LABELS)]
+        spacing = median(np.sort(cdist(own, own))[:, 1]) if len(own) > 1 else np.inf
         near = cdist(own, landmarks.plain[won]).min(axis=0) <= spacing * (1 + 1e-6)
         sizes[code] = landmarks.mass[won[near]].sum() + landmarks.mass.min()
     return np.asarray(sizes / sizes.sum())

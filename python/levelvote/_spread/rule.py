@@ -6,13 +6,13 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import softmax
 
 from levelvote._outside import Opinion
 from levelvote._parallel import each_batch
 from levelvote._sample import Places, stride
 from levelvote._spread.committee import deliberate
 from levelvote._spread.experts import EXPERTS, Lessons
+from levelvote._spread.numeric import median, softmax
 from levelvote._spread.probability import balancing_offsets, fit_slope
 from levelvote._spread.support import fade, landmark_support
 from levelvote._spread.terrain import Terrain
@@ -51,7 +51,7 @@ class Spread(State):
         lessons = Lessons(
             landmarks.anchors[places, 0],
             labels.codes[taught],
-            weights / np.median(weights),
+            weights / median(weights),
             labels.n_classes,
             landmarks.plain_view(points[places]),
         )

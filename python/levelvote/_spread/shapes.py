@@ -2,8 +2,8 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import softmax
 
+from levelvote._spread.numeric import softmax
 from levelvote._typing import Floats
 
 _TAIL = 5.0  # Student's degrees of freedom

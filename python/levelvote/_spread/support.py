@@ -6,6 +6,7 @@ from scipy.sparse.csgraph import dijkstra
 
 from levelvote._core import Laplacian
 from levelvote._spread.graph import LEAK, Graph
+from levelvote._spread.numeric import median
 from levelvote._typing import Floats, Ids
 
 _REMOTE = 2.5  # times the typical remoteness; support is a half there
@@ -32,7 +33,7 @@ def _path_lengths(graph: Graph, labeled: Ids) -> Floats:
     edges.resize(n_nodes, n_nodes)
     edges.check_format()  # SciPy trusts the indices, and they may come from a file
     paths = dijkstra(edges, directed=False, indices=labeled, min_only=True)
-    return np.asarray(paths / (np.median(paths[np.isfinite(paths)]) + np.median(lengths)))
+    return np.asarray(paths / (median(paths[np.isfinite(paths)]) + median(lengths)))
 
 
 def _chances_to_miss(graph: Graph, labeled: Ids) -> Floats:
@@ -40,4 +41,4 @@ def _chances_to_miss(graph: Graph, labeled: Ids) -> Floats:
     sinks = graph.leaks.copy()
     sinks[labeled] /= LEAK
     chances = Laplacian(graph.ends, graph.weights, sinks).solve(graph.leaks)
-    return np.asarray(chances / (np.median(chances) + 100 * LEAK))
+    return np.asarray(chances / (median(chances) + 100 * LEAK))

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from levelvote._core import Index
 from levelvote._spread.graph import Graph
 from levelvote._spread.landmarks import Landmarks
+from levelvote._spread.numeric import quantile
 from levelvote._state import State
 from levelvote._typing import Floats
 
@@ -37,7 +38,7 @@ class Terrain(State):
         fine = Graph.connect(landmarks.plain, _FINE_NEIGHBORS, coarse=False)
         broad = Graph.connect(landmarks.index.points, _BROAD_NEIGHBORS, coarse=True)
         # A sparse landmark's own radius would vouch for all the emptiness around it.
-        low, high = np.quantile(fine.radius, [0.5, 0.99], method="lower")
+        low, high = quantile(fine.radius, 0.5), quantile(fine.radius, 0.99)
         view = landmarks.plain_view
         radius = np.hypot(fine.radius.clip(low, high), view.unseen)
         return cls(landmarks, fine, broad, _REACH * view.unit * radius)
@@ -50,7 +51,8 @@ class Terrain(State):
         codes = classes.astype(np.int32)
         foreign = (codes.take(self._neighbors) != codes).sum(axis=0, dtype=np.uint8)
         borders = np.bincount(classes, foreign, n_classes) / len(self._neighbors)
-        return float(np.mean((borders + 0.1) / (np.bincount(classes, None, n_classes) + 0.1)))
+        shares = (borders + 0.1) / (np.bincount(classes, None, n_classes) + 0.1)
+        return float(shares.sum() / n_classes)
 
     @cached_property
     def _neighbors(self) -> NDArray[np.intp]:

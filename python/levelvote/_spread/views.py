@@ -8,6 +8,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from levelvote._core import Index
 from levelvote._sample import stride
+from levelvote._spread.numeric import median
 from levelvote._state import State
 from levelvote._typing import Floats, Ids, Rows
 
@@ -37,7 +38,7 @@ class PlainView(State):
     def fit(cls, points: Floats) -> Self:
         """Find the view from an even sample of the points."""
         sample = points[stride(len(points), _SAMPLE)]
-        centre = np.median(sample[stride(len(sample), 255)], axis=0)
+        centre = median(sample[stride(len(sample), 255)])
         offsets = sample - centre
         lengths = np.linalg.norm(offsets, axis=1, keepdims=True)
         unit = float(typical_size(lengths)[0])
@@ -47,7 +48,7 @@ class PlainView(State):
         offsets -= offsets.mean(axis=0)
         axes = _principal_axes(offsets)
         offsets -= offsets @ axes.T @ axes
-        unseen = 3 * np.sqrt(2) * float(np.median(np.linalg.norm(offsets, axis=1)))
+        unseen = 3 * np.sqrt(2) * float(median(np.linalg.norm(offsets, axis=1)))
         return cls(centre, unit, np.ascontiguousarray(axes.T), unseen)
 
     def __call__(self, rows: Rows) -> Floats:
@@ -86,8 +87,9 @@ class EvenView(State):
         steps = steps.reshape(-1, dim)
         scatter = np.eye(dim) / dim if flat else steps.T @ steps / len(steps)
         scatter += _WHITENING_FLOOR / dim * np.eye(dim)
-        rounding = np.median(_grid_steps(index.points, probes) / lengths[:, -1:], axis=0)
-        scatter += _ROUNDING_SHARE * np.diag(np.minimum(rounding, 1e3) ** 2)
+        if not projected:  # principal axes are never rounded
+            rounding = median(_grid_steps(index.points, probes) / lengths[:, -1:])
+            scatter += _ROUNDING_SHARE * np.diag(np.minimum(rounding, 1e3) ** 2)
         return cls(
             widths, np.diag(scatter.diagonal() ** -0.5) if flat else _whitening(scatter * dim)
         )
