@@ -164,7 +164,7 @@ def test_on_a_cluster_each_worker_gets_the_model_once_and_may_die(tmp_path):
     with (
         LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster,
         Client(cluster) as client,
-        dask.config.set(scheduler=client),
+        dask.config.set(scheduler="distributed"),  # a restarted worker could not be sent a client
     ):
         table = dd.from_pandas(FRAME, 24)
         model = lvd.fit(lv.ClusterTreeClassifier(), table, Y, max_rows=3000)
@@ -173,6 +173,6 @@ def test_on_a_cluster_each_worker_gets_the_model_once_and_may_die(tmp_path):
 
         fragile = table.map_partitions(die_once, tmp_path / "died", meta=table._meta)
         answers = lvd.predict(model, fragile).compute()
-        client.wait_for_workers(2, timeout=120)  # Dask may hang if it closes during the restart
+        client.wait_for_workers(2, timeout=120)
     assert (tmp_path / "died").exists()
     np.testing.assert_equal(answers.to_numpy(), model.predict(FRAME))
