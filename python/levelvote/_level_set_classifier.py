@@ -82,7 +82,8 @@ class LevelSetClassifier(VotingClassifierBase):
         By default 10,000 (fewer beyond 50 columns), or one point in 32 if that is more.
     algorithm : {"auto", "exact"}, default="auto"
         Where the labels choose the level, "auto" estimates each point's density from an even sample
-        of at most 2^22 / n_features^2 points, or 15,000. "exact" uses all, for the clusters too.
+        of the points: up to a million in 2 columns, 15,000 from 17, and 2,000 from 525.
+        "exact" uses all, for the clusters too.
     outside : {"reject", "spread"} or classifier, default="reject"
         What answers where no cluster does. A classifier is cloned and fitted on the labels alone.
     min_confidence : float in [0, 1], default=0.0
@@ -300,7 +301,8 @@ class LevelSetClassifier(VotingClassifierBase):
         """Fewer in more dimensions, where a density's cost nears the square of their number."""
         if self.algorithm == "exact" or self.schedule == "paper" or self._given_levels():
             return n_points
-        return max(2**22 // self.n_features_in_**2, 15_000, self.path_points or 0)
+        width = self.n_features_in_
+        return max(2**22 // width**2, min(2**20 // width, 15_000), 2000, self.path_points or 0)
 
     def _n_path_points(self, n_points: int) -> int:
         """Enough for a dozen cuts to cost less than the density does."""

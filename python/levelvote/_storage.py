@@ -124,8 +124,8 @@ def load(path: str | os.PathLike[str]) -> Any:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A draft beside `path`, which takes its place only once the block has succeeded."""
-    path = path.resolve()  # a link keeps pointing at the file
-    draft = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    suffix, path = path.suffix, path.resolve()  # a link keeps pointing at the file
+    draft = path.with_name(f".{uuid.uuid4().hex}{suffix}")
     if not path.parent.is_dir():
         raise FileNotFoundError(f"Cannot write {path}: there is no folder {path.parent}.")
     try:

@@ -116,6 +116,8 @@ impl<S: Simd> Linker<'_, S> {
 }
 
 impl<S: Simd> Visitor<S> for Linker<'_, S> {
+    const IS_CHOOSY: bool = true;
+
     #[inline(always)]
     fn reach(&self) -> Lanes<S> {
         self.reach

@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 
+use crate::runtime::simd::LANES;
 use crate::runtime::{GRAIN, slots::Slots};
 use crate::{Index, Result, Rows};
 
@@ -42,5 +43,12 @@ impl Copies {
             Some(span) => &self.rows[span[0] as usize..span[1] as usize],
             None => &self.rows[point..=point],
         }
+    }
+
+    /// A row of a point that a search of all the points will reach soon after this one.
+    #[inline]
+    pub fn row_ahead_of(&self, point: usize) -> Option<usize> {
+        let ahead = point + LANES;
+        (ahead < self.index.n_points()).then(|| self.rows_of(ahead)[0] as usize)
     }
 }

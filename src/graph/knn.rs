@@ -24,6 +24,10 @@ impl Neighbors {
         let table = Table::new(rows.len(), k)?;
         let copies = Copies::build(rows)?;
         copies.index.each_nearest(Queries::All, k, f64::MAX, &|point, found| {
+            if let Some(row) = copies.row_ahead_of(point) {
+                table.0.prefetch(row * k..(row + 1) * k);
+                table.1.prefetch(row * k..(row + 1) * k);
+            }
             let own = copies.rows_of(point);
             for &row in own {
                 let mut entries = row as usize * k..(row as usize + 1) * k;

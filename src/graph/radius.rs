@@ -43,6 +43,10 @@ impl RadiusGraph {
         let (indices, distances) =
             (Slots::zeroed(entries as usize)?, Slots::zeroed(entries as usize)?);
         copies.index.each_within(Queries::All, reach, &|point, found| {
+            if let Some(row) = copies.row_ahead_of(point) {
+                indices.prefetch(starts[row] as usize..starts[row + 1] as usize);
+                distances.prefetch(starts[row] as usize..starts[row + 1] as usize);
+            }
             ENTRIES.with_borrow_mut(|near| {
                 let own = copies.rows_of(point);
                 near.clear();

@@ -150,18 +150,24 @@ fn enclose(coordinates: &[f64], corners: &mut [f64]) {
     specialize!(dim, |_, D| {
         let dim = known::<D>(dim);
         let (low, high) = corners[..2 * dim].split_at_mut(dim);
-        stretch(coordinates, low, high)
+        stretch::<D>(coordinates, low, high)
     });
 }
 
 #[inline(always)]
-fn stretch(coordinates: &[f64], low: &mut [f64], high: &mut [f64]) {
+fn stretch<const D: usize>(coordinates: &[f64], low: &mut [f64], high: &mut [f64]) {
     low.fill(f64::INFINITY);
     high.fill(f64::NEG_INFINITY);
     for point in coordinates.chunks_exact(low.len()) {
         for ((low, high), &value) in low.iter_mut().zip(&mut *high).zip(point) {
-            *low = if value < *low { value } else { *low };
-            *high = if value > *high { value } else { *high };
+            // The comparisons are quicker in registers. In memory they become slow masked stores.
+            (*low, *high) = match D {
+                0 => (low.min(value), high.max(value)),
+                _ => (
+                    if value < *low { value } else { *low },
+                    if value > *high { value } else { *high },
+                ),
+            };
         }
     }
 }

@@ -10,6 +10,9 @@ use crate::runtime::simd::{LANES, Lanes, bits, each_bit, known};
 
 /// What a search does on its walk. All distances are squared.
 pub trait Visitor<S: Simd> {
+    /// Whether [`wants`](Self::wants) can say no.
+    const IS_CHOOSY: bool = false;
+
     /// How far each lane still looks; negative once it has its answer.
     fn reach(&self) -> Lanes<S>;
 
@@ -184,11 +187,17 @@ impl<S: Simd, const D: usize> Packet<'_, S, D> {
 
     /// Takes at most a leaf's worth of points.
     #[inline(always)]
-    fn meet(&self, points: impl Iterator<Item = usize>, visitor: &mut impl Visitor<S>) {
+    fn meet<V: Visitor<S>>(&self, points: impl Iterator<Item = usize>, visitor: &mut V) {
         let (mut wanted, mut count) = ([0; MAX_LEAF], 0);
-        for point in points {
-            wanted[count % MAX_LEAF] = point as u32;
-            count += usize::from(self.index.weights[point] > 0.0 && visitor.wants(point));
+        if self.index.all_present() && !V::IS_CHOOSY {
+            for (entry, point) in wanted.iter_mut().zip(points) {
+                (*entry, count) = (point as u32, count + 1);
+            }
+        } else {
+            for point in points {
+                wanted[count % MAX_LEAF] = point as u32;
+                count += usize::from(self.index.weights[point] > 0.0 && visitor.wants(point));
+            }
         }
         // One sum at a time would wait on its own additions.
         let mut wanted = &wanted[..count];
@@ -213,6 +222,10 @@ impl<S: Simd, const D: usize> Packet<'_, S, D> {
                 *row = &self.index.tree.point::<D>(point as usize)[..self.columns.len()];
             }
             let distances = self.distances(self.columns, rows);
+            let least = distances[1..].iter().fold(distances[0], |least, &it| least.min(it));
+            if !least.simd_le(visitor.reach()).any_true() {
+                continue;
+            }
             for (&point, &distance) in tile.iter().zip(&distances) {
                 visitor.meets(point as usize, distance);
             }

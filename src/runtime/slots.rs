@@ -1,10 +1,13 @@
 //! An output array that threads fill in any order.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering::Relaxed};
 
 use bytemuck::Zeroable;
 
 use crate::{Error, Result};
+
+const CACHE_LINE: usize = 64;
 
 /// A value with an atomic twin. Relaxed stores compile to plain ones, so sharing costs nothing.
 pub trait Shareable: Copy {
@@ -58,8 +61,27 @@ impl<T: Shareable> Slots<T> {
         T::load(&self.0[slot])
     }
 
+    /// Starts to fetch slots that will soon be set. A store that misses the cache stalls the rest.
+    #[inline(always)]
+    pub fn prefetch(&self, slots: Range<usize>) {
+        let cells = &self.0[slots];
+        for cell in cells.iter().step_by(CACHE_LINE / size_of::<T>()).chain(cells.last()) {
+            prefetch(cell);
+        }
+    }
+
     /// Reuses the allocation.
     pub fn into_vec(self) -> Vec<T> {
         self.0.into_iter().map(T::take).collect()
+    }
+}
+
+#[inline(always)]
+fn prefetch<T>(_place: &T) {
+    #[cfg(target_arch = "x86_64")]
+    {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: every x86-64 processor has this instruction, and it reads and writes nothing.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(_place).cast()) };
     }
 }

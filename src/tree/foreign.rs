@@ -121,6 +121,8 @@ impl<S: Simd> Seeker<'_, S> {
 }
 
 impl<S: Simd> Visitor<S> for Seeker<'_, S> {
+    const IS_CHOOSY: bool = true;
+
     #[inline(always)]
     fn reach(&self) -> Lanes<S> {
         self.reach
