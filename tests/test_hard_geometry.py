@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 
 import levelvote as lv
 from levelvote._core import Index
-from levelvote._threads import threads
+from levelvote._runtime.threads import threads
 
 rng = np.random.default_rng(0)
 TIED = {

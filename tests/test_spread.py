@@ -5,15 +5,15 @@ import pytest
 from scipy.sparse import coo_array
 
 from levelvote._core import Index, Laplacian, forest_votes
-from levelvote._parallel import each_batch
-from levelvote._sample import Places
+from levelvote._input.sample import Places
+from levelvote._runtime.parallel import each_batch
+from levelvote._runtime.threads import threads
 from levelvote._spread.experts import Lessons, _regress
 from levelvote._spread.graph import Graph
 from levelvote._spread.landmarks import Landmarks
 from levelvote._spread.rule import Spread
 from levelvote._spread.terrain import Terrain
-from levelvote._threads import threads
-from levelvote._vote import Ballots
+from levelvote._voting.vote import Ballots
 
 
 def ids(values):

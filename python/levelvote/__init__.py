@@ -4,9 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from levelvote._cluster_tree import ClusterTree
-    from levelvote._cluster_tree_classifier import ClusterTreeClassifier
-    from levelvote._level_set_classifier import LevelSetClassifier
+    from levelvote._level_set.classifier import LevelSetClassifier
     from levelvote._neighbors import (
         connected_components,
         dbscan,
@@ -15,7 +13,9 @@ if TYPE_CHECKING:
         radius_graph,
     )
     from levelvote._storage import load, save
-    from levelvote._vote import majority_vote
+    from levelvote._tree.classifier import ClusterTreeClassifier
+    from levelvote._tree.cluster_tree import ClusterTree
+    from levelvote._voting.vote import majority_vote
 
 __all__ = [
     "ClusterTree",
@@ -33,12 +33,12 @@ __all__ = [
 
 _SUBMODULES = ("datasets", "distributed", "metrics", "model_selection", "plot", "theory")
 _HOMES = (
-    "_cluster_tree",
-    "_cluster_tree_classifier",
-    "_level_set_classifier",
+    "_level_set.classifier",
     "_neighbors",
     "_storage",
-    "_vote",
+    "_tree.classifier",
+    "_tree.cluster_tree",
+    "_voting.vote",
 )
 
 

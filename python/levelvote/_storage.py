@@ -15,10 +15,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from levelvote._base import VotingClassifierBase
 from levelvote._core import Hierarchy, Index
 from levelvote._state import State
 from levelvote._typing import Ids
+from levelvote._voting.base import VotingClassifierBase
 
 FORMAT = 1
 

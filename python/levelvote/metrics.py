@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betaincinv
 
-from levelvote._base import VotingClassifierBase
-from levelvote._checks import as_weights, check_number, refuse_rows
-from levelvote._labels import Classes, read_labels
+from levelvote._input.checks import as_weights, check_number, refuse_rows
+from levelvote._input.labels import Classes, read_labels
 from levelvote._typing import Bools, Floats, Ids
+from levelvote._voting.base import VotingClassifierBase
 from levelvote.model_selection import LabeledKFold
 
 __all__ = [

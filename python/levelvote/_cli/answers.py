@@ -10,7 +10,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from levelvote._base import Explanation, VotingClassifierBase
 from levelvote._cli import cells
 from levelvote._cli.columns import ANSWERS
 from levelvote._cli.features import Features
@@ -19,6 +18,7 @@ from levelvote._cli.output import write_table
 from levelvote._cli.table import folded
 from levelvote._cli.terminal import progress
 from levelvote._typing import Bools
+from levelvote._voting.base import Explanation, VotingClassifierBase
 
 BAD_ROW = "bad row"
 

@@ -17,7 +17,7 @@ from levelvote._cli.settings import Job
 from levelvote._cli.spelling import Spelling
 from levelvote._cli.table import Table
 from levelvote._cli.terminal import listed, progress
-from levelvote._cluster_tree_classifier import ClusterTreeClassifier
+from levelvote._tree.classifier import ClusterTreeClassifier
 from levelvote._typing import Bools, Floats
 
 

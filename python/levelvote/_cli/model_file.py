@@ -9,12 +9,12 @@ import numpy as np
 import pyarrow as pa
 
 from levelvote import load
-from levelvote._base import VotingClassifierBase
 from levelvote._cli.columns import choose_features
 from levelvote._cli.features import Features
 from levelvote._cli.settings import Columns
 from levelvote._cli.table import Table
 from levelvote._cli.terminal import listed
+from levelvote._voting.base import VotingClassifierBase
 
 
 def attach_reading(model: VotingClassifierBase, features: Features) -> None:

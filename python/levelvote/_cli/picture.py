@@ -3,9 +3,9 @@
 from importlib.util import find_spec
 from pathlib import Path
 
-from levelvote._base import VotingClassifierBase
 from levelvote._cli import needs_extra
 from levelvote._cli.files import check_suffix
+from levelvote._voting.base import VotingClassifierBase
 
 
 def check_picture(path: Path | None) -> None:

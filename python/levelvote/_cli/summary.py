@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from levelvote._base import VotingClassifierBase
 from levelvote._cli.answers import BAD_ROW, Tally
 from levelvote._cli.columns import explained
 from levelvote._cli.fitting import Problem
 from levelvote._cli.terminal import aligned, counted, listed
+from levelvote._voting.base import VotingClassifierBase
 
 _MAX_CLASSES, _MAX_FINDINGS, _MAX_COLUMNS = 30, 5, 7
 

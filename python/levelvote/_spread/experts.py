@@ -9,7 +9,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from levelvote._core import forest_votes
-from levelvote._parallel import batches, each
+from levelvote._runtime.parallel import batches, each
 from levelvote._spread.graph import Graph
 from levelvote._spread.numeric import median
 from levelvote._spread.terrain import Terrain

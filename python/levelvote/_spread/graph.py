@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from levelvote._core import Laplacian, kneighbors
-from levelvote._sample import stride
+from levelvote._input.sample import stride
 from levelvote._spread.numeric import median, quantile
 from levelvote._state import State
 from levelvote._typing import Floats, Ids

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from levelvote._core import Index
-from levelvote._parallel import each_batch
-from levelvote._sample import Places, stride
+from levelvote._input.sample import Places, stride
+from levelvote._runtime.parallel import each_batch
 from levelvote._spread.numeric import median
 from levelvote._spread.views import EvenView, PlainView
 from levelvote._state import State

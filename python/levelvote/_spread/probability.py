@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import ArrayLike
 
-from levelvote._labels import Classes
+from levelvote._input.labels import Classes
 from levelvote._spread.numeric import softmax
 from levelvote._typing import Floats, Ids
 

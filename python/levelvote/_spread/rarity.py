@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from levelvote._sample import stride
+from levelvote._input.sample import stride
 from levelvote._spread.experts import Lessons
 from levelvote._spread.landmarks import Landmarks
 from levelvote._spread.numeric import median

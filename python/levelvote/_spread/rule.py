@@ -7,9 +7,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from levelvote._outside import Opinion
-from levelvote._parallel import each_batch
-from levelvote._sample import Places, stride
+from levelvote._input.sample import Places, stride
+from levelvote._runtime.parallel import each_batch
 from levelvote._spread.committee import deliberate
 from levelvote._spread.experts import EXPERTS, Lessons
 from levelvote._spread.numeric import median, softmax
@@ -18,7 +17,8 @@ from levelvote._spread.support import fade, landmark_support
 from levelvote._spread.terrain import Terrain
 from levelvote._state import State
 from levelvote._typing import Bools, Floats, Ids
-from levelvote._vote import Ballots
+from levelvote._voting.outside import Opinion
+from levelvote._voting.vote import Ballots
 
 _MAX_LESSONS = 2048  # the experts' cost is cubic in this number
 _FIRMNESSES = (2.0, 0.5, 8.0, 32.0)

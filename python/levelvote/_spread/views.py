@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
 from levelvote._core import Index
-from levelvote._sample import stride
+from levelvote._input.sample import stride
 from levelvote._spread.numeric import median
 from levelvote._state import State
 from levelvote._typing import Floats, Ids, Rows

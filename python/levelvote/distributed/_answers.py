@@ -11,8 +11,8 @@ from dask.delayed import delayed
 from numpy.typing import NDArray
 from sklearn.utils.validation import validate_data
 
-from levelvote._base import Explanation, VotingClassifierBase
-from levelvote._clusters import REASONS, records
+from levelvote._voting.base import Explanation, VotingClassifierBase
+from levelvote._voting.clusters import REASONS, records
 from levelvote.distributed._partitions import naming_partition, whole_rows
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from levelvote._base import VotingClassifierBase
+from levelvote._voting.base import VotingClassifierBase
 from levelvote.distributed._partitions import Partitions, Positions
 
 

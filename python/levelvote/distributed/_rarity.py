@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from levelvote._core import Index
-from levelvote._space import Space
+from levelvote._input.space import Space
 from levelvote._state import State
 from levelvote._typing import Floats, Rows
 

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from levelvote._base import VotingClassifierBase
-from levelvote._checks import as_rows, check_number
-from levelvote._space import Space
-from levelvote._threads import threads
+from levelvote._input.checks import as_rows, check_number
+from levelvote._input.space import Space
+from levelvote._runtime.threads import threads
 from levelvote._typing import Floats, Rows
+from levelvote._voting.base import VotingClassifierBase
 from levelvote.distributed._labeled import labeled_rows
 from levelvote.distributed._partitions import Partitions, Positions, naming_partition, whole_rows
 from levelvote.distributed._rarity import Rarity

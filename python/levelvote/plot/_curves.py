@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from numpy.typing import ArrayLike
 
-from levelvote._level_set_classifier import LevelSetClassifier
+from levelvote._level_set.classifier import LevelSetClassifier
 from levelvote.metrics import risk_coverage_curve
 from levelvote.plot._style import axes
 

@@ -5,11 +5,11 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
-from levelvote._base import VotingClassifierBase
-from levelvote._checks import as_rows
-from levelvote._labels import read_labels
-from levelvote._sample import stride
+from levelvote._input.checks import as_rows
+from levelvote._input.labels import read_labels
+from levelvote._input.sample import stride
 from levelvote._typing import Floats, Rows
+from levelvote._voting.base import VotingClassifierBase
 from levelvote.plot._style import axes, class_legend, palette, plain_text
 
 _PROJECTED_ROWS = 5000  # enough to find two directions

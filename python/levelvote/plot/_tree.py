@@ -7,11 +7,11 @@ from matplotlib.ticker import EngFormatter
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from levelvote._base import VotingClassifierBase
-from levelvote._cluster_tree import ClusterTree
 from levelvote._core import Hierarchy
-from levelvote._threads import threads
+from levelvote._runtime.threads import threads
+from levelvote._tree.cluster_tree import ClusterTree
 from levelvote._typing import Bools, Floats, Ids
+from levelvote._voting.base import VotingClassifierBase
 from levelvote.plot._style import axes, class_legend, palette, plain_text
 
 _MAX_LEAVES = 32

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from levelvote._core import Index
-from levelvote._parallel import gather
+from levelvote._runtime.parallel import gather
 from levelvote._state import State
 from levelvote._typing import Floats, Ids, Rows
 

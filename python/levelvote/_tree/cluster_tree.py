@@ -8,11 +8,11 @@ from scipy.sparse import coo_array, csgraph
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from levelvote._checks import as_rows, as_weights, check_number
 from levelvote._core import Hierarchy
-from levelvote._sample import Sample
-from levelvote._space import Space
-from levelvote._threads import threads
+from levelvote._input.checks import as_rows, as_weights, check_number
+from levelvote._input.sample import Sample
+from levelvote._input.space import Space
+from levelvote._runtime.threads import threads
 from levelvote._typing import Floats, Ids
 
 

@@ -7,17 +7,17 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import validate_data
 
-from levelvote._batch_shift import MAX_POINTS, estimate_shift
-from levelvote._checks import as_positions, as_rows, as_weights, check_number
-from levelvote._clusters import REASONS, records
 from levelvote._core import Index
-from levelvote._label_check import doubt
-from levelvote._sample import Places, stride, thin
-from levelvote._shares import ShareCounter
-from levelvote._suggest import choose_points
-from levelvote._threads import threads
+from levelvote._input.checks import as_positions, as_rows, as_weights, check_number
+from levelvote._input.sample import Places, stride, thin
+from levelvote._review.batch_shift import MAX_POINTS, estimate_shift
+from levelvote._review.label_check import doubt
+from levelvote._review.shares import ShareCounter
+from levelvote._review.suggest import choose_points
+from levelvote._runtime.threads import threads
 from levelvote._typing import Floats, Ids, Rows
-from levelvote._voter import Voter
+from levelvote._voting.clusters import REASONS, records
+from levelvote._voting.voter import Voter
 
 
 class Explanation(NamedTuple):

@@ -6,11 +6,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from levelvote._core import Index
-from levelvote._level_sets import LevelSet, LevelSets
-from levelvote._schedule import TIE
+from levelvote._level_set.cuts import LevelSet, LevelSets
+from levelvote._level_set.schedule import TIE
 from levelvote._state import State
 from levelvote._typing import Bools, Floats, Ids
-from levelvote._vote import Ballots, Vote
+from levelvote._voting.vote import Ballots, Vote
 
 MASSES = np.array([1, 0.98, 0.95, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1])
 

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from levelvote._core import Index
-from levelvote._parallel import batches
-from levelvote._sample import thin
-from levelvote._schedule import TIE, Rules, Schedule, Spacing
+from levelvote._input.sample import thin
+from levelvote._level_set.schedule import TIE, Rules, Schedule, Spacing
+from levelvote._runtime.parallel import batches
 from levelvote._state import State
 from levelvote._typing import Bools, Floats, Ids, Rows
 

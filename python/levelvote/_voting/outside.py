@@ -9,10 +9,10 @@ import numpy as np
 from sklearn.utils.validation import has_fit_parameter
 
 from levelvote._core import Index
-from levelvote._sample import Places, stride
+from levelvote._input.sample import Places, stride
 from levelvote._state import Delegate, State, seeded_clone
 from levelvote._typing import Bools, Floats, Ids
-from levelvote._vote import Ballots
+from levelvote._voting.vote import Ballots
 
 _NEAREST_LABELS = 8
 _BACKGROUND_ODDS = 3  # a background is diffuse, so as many labels cover less of it than of a class

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import betainc
 
-from levelvote._checks import as_weights
-from levelvote._labels import read_labels
+from levelvote._input.checks import as_weights
+from levelvote._input.labels import read_labels
 from levelvote._state import State
 from levelvote._typing import Floats, Ids
 

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import betaincinv
 
-from levelvote._checks import as_rows, check_number
-from levelvote._ridge import Ridge
+from levelvote._input.checks import as_rows, check_number
 from levelvote._typing import Floats
+from levelvote.datasets._ridge import Ridge
 
 _MASS_ABOVE_LEVEL = 0.85  # of a round blob, in any dimension
 _MAX_FEATURES = 64  # densities grow exponentially with the dimension, and must stay finite

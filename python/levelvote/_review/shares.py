@@ -7,10 +7,10 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csc_array
 from scipy.special import betaincinv
 
-from levelvote._checks import refuse_rows
-from levelvote._labels import Classes, read_labels
-from levelvote._outside import Opinion
+from levelvote._input.checks import refuse_rows
+from levelvote._input.labels import Classes, read_labels
 from levelvote._typing import Floats, Ids
+from levelvote._voting.outside import Opinion
 
 
 class ShareCounter:

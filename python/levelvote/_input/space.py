@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from levelvote._checks import check_choice, refuse_rows
+from levelvote._input.checks import check_choice, refuse_rows
 from levelvote._state import State
 from levelvote._typing import Floats, Rows
 

@@ -8,8 +8,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from levelvote._core import Index
-from levelvote._density import Density, Error, log_ball_volume
-from levelvote._sample import stride
+from levelvote._input.sample import stride
+from levelvote._level_set.density import Density, Error, log_ball_volume
 from levelvote._state import State
 from levelvote._typing import Floats, Ids
 

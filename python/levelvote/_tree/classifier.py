@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from levelvote._base import VotingClassifierBase
-from levelvote._branches import Branches
-from levelvote._checks import check_choice, check_number
-from levelvote._clusters import VOTE, Clusters
 from levelvote._core import Hierarchy
-from levelvote._outside import Opinion, Outside
-from levelvote._sample import Places
+from levelvote._input.checks import check_choice, check_number
+from levelvote._input.sample import Places
 from levelvote._spread.probability import read_shares
 from levelvote._spread.rule import Spread
 from levelvote._spread.terrain import N_LANDMARKS, Terrain
+from levelvote._tree.branches import Branches
 from levelvote._typing import Ids
-from levelvote._vote import Ballots
+from levelvote._voting.base import VotingClassifierBase
+from levelvote._voting.clusters import VOTE, Clusters
+from levelvote._voting.outside import Opinion, Outside
+from levelvote._voting.vote import Ballots
 
 _MAX_EXACT_POINTS = 15_000
 

@@ -12,18 +12,18 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import validate_data
 from tqdm.auto import tqdm
 
-from levelvote._checks import as_rows, as_weights, check_number
-from levelvote._clusters import Clusters
-from levelvote._labels import Classes, read_labels
-from levelvote._outside import NearestLabels, Opinion, Outside, Supervised
-from levelvote._parallel import batches, gather
-from levelvote._sample import Places, Sample, stride
-from levelvote._space import Space
+from levelvote._input.checks import as_rows, as_weights, check_number
+from levelvote._input.labels import Classes, read_labels
+from levelvote._input.sample import Places, Sample, stride
+from levelvote._input.space import Space
+from levelvote._runtime.parallel import batches, gather
+from levelvote._runtime.threads import threads
 from levelvote._spread.rule import Spread
 from levelvote._spread.terrain import N_LANDMARKS, Terrain
-from levelvote._threads import threads
 from levelvote._typing import Floats, Ids
-from levelvote._vote import Ballots
+from levelvote._voting.clusters import Clusters
+from levelvote._voting.outside import NearestLabels, Opinion, Outside, Supervised
+from levelvote._voting.vote import Ballots
 
 
 class Voter(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]

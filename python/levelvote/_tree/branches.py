@@ -7,14 +7,14 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from levelvote._clusters import Clusters
 from levelvote._core import Hierarchy, Index
-from levelvote._parallel import each_batch, gather
-from levelvote._sample import Places
+from levelvote._input.sample import Places
+from levelvote._runtime.parallel import each_batch, gather
 from levelvote._spread.rule import Spread
 from levelvote._state import State
 from levelvote._typing import Bools, Floats, Ids
-from levelvote._vote import Ballots
+from levelvote._voting.clusters import Clusters
+from levelvote._voting.vote import Ballots
 
 # Heights are judged on a logarithmic scale, in deviations from the mean of a branch's points, so
 # that the same constants hold in any dimension.

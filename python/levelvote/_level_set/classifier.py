@@ -6,25 +6,25 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from levelvote._base import VotingClassifierBase
-from levelvote._checks import check_choice, check_number
-from levelvote._clusters import Clusters, records
 from levelvote._core import KERNELS, Index
-from levelvote._density import (
+from levelvote._input.checks import check_choice, check_number
+from levelvote._input.sample import Places, thin
+from levelvote._level_set.cuts import LevelSets
+from levelvote._level_set.density import (
     Density,
     HistogramDensity,
     KernelDensity,
     ModelDensity,
     NeighborDensity,
 )
-from levelvote._level_path import MASSES, Jury, LevelPath
-from levelvote._level_sets import LevelSets
-from levelvote._sample import Places, thin
-from levelvote._schedule import TIE, AdaptiveSchedule, PaperSchedule, Schedule, Spacing
+from levelvote._level_set.path import MASSES, Jury, LevelPath
+from levelvote._level_set.schedule import TIE, AdaptiveSchedule, PaperSchedule, Schedule, Spacing
+from levelvote._runtime.threads import threads
 from levelvote._state import seeded_clone
-from levelvote._threads import threads
 from levelvote._typing import Floats, Ids
-from levelvote._vote import Ballots
+from levelvote._voting.base import VotingClassifierBase
+from levelvote._voting.clusters import Clusters, records
+from levelvote._voting.vote import Ballots
 
 _BANDWIDTH_QUANTILE = 0.75  # wider ranks sparse points better, and costs more at dense ones
 _MIN_PURITY = 5 / 8  # six against four is a conflict; two against one is not

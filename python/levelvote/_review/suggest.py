@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from levelvote._clusters import UNLABELED_CLUSTER, Clusters
-from levelvote._outside import Outside
-from levelvote._sample import Places, Sample, stride
+from levelvote._input.sample import Places, Sample, stride
 from levelvote._spread.experts import inverse, label_spacing
 from levelvote._spread.graph import Graph
 from levelvote._spread.terrain import Terrain
 from levelvote._typing import Bools, Floats, Ids
-from levelvote._vote import Ballots
+from levelvote._voting.clusters import UNLABELED_CLUSTER, Clusters
+from levelvote._voting.outside import Outside
+from levelvote._voting.vote import Ballots
 
 _CANDIDATES = 256  # they also stand for the rows whose classes are to be learnt
 _ROUND = 64  # picks from one set of candidates

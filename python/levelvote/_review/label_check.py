@@ -3,7 +3,7 @@
 import numpy as np
 
 from levelvote._typing import Bools, Floats, Ids
-from levelvote._vote import Ballots
+from levelvote._voting.vote import Ballots
 
 _MIN_SUSPICION = 0.55  # a label that lies between two classes is no mistake
 

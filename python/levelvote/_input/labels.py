@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import column_or_1d
 
-from levelvote._parallel import gather
+from levelvote._runtime.parallel import gather
 from levelvote._state import State
 from levelvote._typing import Bools, Ids
 

@@ -9,9 +9,9 @@ Each function gives a `Population`, whose `sample` draws a seeded data set. All 
 
 import math
 
-from levelvote._checks import check_number
-from levelvote._population import Dataset, Piece, Population, reach_of_clusters
-from levelvote._ridge import Ridge
+from levelvote._input.checks import check_number
+from levelvote.datasets._population import Dataset, Piece, Population, reach_of_clusters
+from levelvote.datasets._ridge import Ridge
 
 __all__ = [
     "Dataset",

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from levelvote._core import Index
-from levelvote._labels import Classes
-from levelvote._outside import Opinion
-from levelvote._sample import Sample
+from levelvote._input.labels import Classes
+from levelvote._input.sample import Sample
 from levelvote._state import State
 from levelvote._typing import Bools, Floats, Ids
-from levelvote._vote import Ballots, Vote
+from levelvote._voting.outside import Opinion
+from levelvote._voting.vote import Ballots, Vote
 
 REASONS = np.array(["vote", "low density", "unlabeled cluster", "conflict"], dtype=object)
 VOTE, LOW_DENSITY, UNLABELED_CLUSTER, CONFLICT = range(4)

@@ -1,0 +1,1 @@
+"""What a user looks at between rounds of labelling."""

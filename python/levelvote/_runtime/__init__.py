@@ -1,0 +1,1 @@
+"""How many threads a call gets, and how NumPy's passes are shared among them."""

@@ -1,0 +1,1 @@
+"""Clusters at every level: the tree, its branches, and the classifier that votes in them."""

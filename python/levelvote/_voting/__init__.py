@@ -1,0 +1,1 @@
+"""What both estimators share: the vote in their clusters, and the answers that follow."""
