@@ -29,5 +29,6 @@ def test_a_saved_model_answers_as_it_did_and_can_still_learn(path):
     assert model.transduction_[::7].tolist() == recorded["transduction"]
 
     assert len(set(model.suggest(3))) == 3
-    model.relabel(np.repeat(["a", "b", "c"], 40))
-    assert model.predict(recorded["queries"][:3]).tolist() == ["a", "b", "c"]
+    swapped = ["größer", "B cell", "größer"]  # one for each blob of 40 rows
+    model.relabel(np.where(np.arange(120) % 8 == 0, np.repeat(swapped, 40), None))
+    assert model.predict(recorded["queries"][:3]).tolist() == swapped
