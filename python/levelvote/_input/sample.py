@@ -108,5 +108,7 @@ def thin(index: Index, at_most: int) -> tuple[Index, Ids | slice]:
     if len(present) <= at_most:
         return index, slice(None)
     chosen = present[stride(len(present), at_most)].astype(np.int32)
-    thinned, point = Index.build(index.points[chosen], index.weights[chosen])
-    return thinned, chosen[np.argsort(point)]
+    thinned, point = Index.build(index.points.take(chosen, 0), index.weights.take(chosen))
+    origin = np.empty_like(chosen)
+    origin[point] = chosen
+    return thinned, origin

@@ -2,12 +2,14 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from levelvote._input.checks import check_choice, refuse_rows
+from levelvote._runtime.parallel import each, each_batch
 from levelvote._state import State
 from levelvote._typing import Floats, Rows
 
@@ -41,7 +43,7 @@ class Space(State):
             raise ValueError("Latitude and longitude cannot be scaled. Pass scale=None.")
         if scale is not True and not isinstance(scale, str):
             return cls(metric, _as_divisors(scale, rows.shape[1]))
-        means, deviations, ranges = np.array([_describe(column, weights) for column in rows.T]).T
+        means, deviations, ranges = np.array(each(partial(_describe, weights), list(rows.T))).T
         if automatic and not _in_mixed_units(means, deviations, ranges):
             return cls(metric, None)
         return cls(metric, np.where(deviations > 0, deviations, 1.0))
@@ -84,7 +86,7 @@ def _as_divisors(scale: ArrayLike, n_columns: int) -> Floats:
     return divisors
 
 
-def _describe(column: Rows, weights: Floats | None) -> tuple[float, float, float]:
+def _describe(weights: Floats | None, column: Rows) -> tuple[float, float, float]:
     """The mean, deviation and range of a column whose tails are clipped.
 
     The sums run over sorted distinct values, so neither row order nor weights in place of
@@ -127,14 +129,20 @@ def _in_mixed_units(means: Floats, deviations: Floats, ranges: Floats) -> bool:
 
 
 def _directions(rows: Rows) -> Floats:
-    largest = np.abs(rows).max(axis=1, keepdims=True).astype(np.float64)
+    directions, largest = np.empty(rows.shape), np.empty((len(rows), 1))
+
+    def normalize(batch: slice) -> None:
+        largest[batch] = np.abs(rows[batch]).max(axis=1, keepdims=True)
+        with np.errstate(invalid="ignore"):
+            shrunk = rows[batch] / largest[batch]  # first, so that no square overflows
+        np.divide(shrunk, np.linalg.norm(shrunk, axis=1, keepdims=True), out=directions[batch])
+
+    each_batch(normalize, *rows.shape)
     refuse_rows(
         largest[:, 0] == 0,
         "X is all zeros",
         'Such a row has no direction: drop it, or use metric="euclidean".',
     )
-    directions: Floats = rows / largest  # first, so that no square overflows
-    directions /= np.linalg.norm(directions, axis=1, keepdims=True)
     return directions
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from levelvote._core import Index
 from levelvote._input.sample import thin
 from levelvote._level_set.schedule import TIE, Rules, Schedule, Spacing
-from levelvote._runtime.parallel import batches
+from levelvote._runtime.parallel import each_batch
 from levelvote._state import State
 from levelvote._typing import Bools, Floats, Ids, Rows
 
@@ -31,14 +31,17 @@ class LevelSet(State):
     def locate(self, rows: Rows, log_density: Floats) -> Ids:
         """The cluster of each row: it passes the level and the clipping, and is linked to one."""
         cluster = np.full(len(rows), -1, dtype=np.int32)
-        if self._members is None:
+        if (members := self._members) is None:
             return cluster
-        for batch in batches(len(rows), rows.shape[1]):
+
+        def locate_batch(batch: slice) -> None:
             inside = batch.start + np.flatnonzero(log_density[batch] >= self.log_threshold - TIE)
-            member = self._members.nearest(1, rows[inside], self.rules.link_radius)[1][:, 0]
+            member = members.nearest(1, rows.take(inside, 0), self.rules.link_radius)[1][:, 0]
             inside, member = inside[member >= 0], member[member >= 0]
-            unclipped = _unclipped(self._measured, self.rules, rows[inside])
+            unclipped = _unclipped(self._measured, self.rules, rows.take(inside, 0))
             cluster[inside[unclipped]] = self.cluster[member[unclipped]]
+
+        each_batch(locate_batch, *rows.shape)
         return cluster
 
     @cached_property

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.utils.validation import has_fit_parameter
 
 from levelvote._core import Index
+from levelvote._runtime.parallel import each_batch
 from levelvote._state import Delegate, State
 from levelvote._typing import Floats, Rows
 
@@ -55,8 +56,15 @@ class KernelDensity(State):
 
     def counting(self, log_density: Floats, weights: Floats) -> Floats:
         """These densities, had the index also held rows of these `weights` at the same places."""
-        with np.errstate(divide="ignore"):
-            return np.logaddexp(log_density, self.log_quantum + np.log(weights))
+        counted = np.empty(len(weights))
+
+        def count_batch(batch: slice) -> None:
+            with np.errstate(divide="ignore"):
+                own = self.log_quantum + np.log(weights[batch])
+                np.logaddexp(log_density[batch], own, out=counted[batch])
+
+        each_batch(count_batch, len(weights))
+        return counted
 
     def error(self) -> Error:
         """See `Density`. A sum of terms of at most q, with mean p, has variance at most p q."""

@@ -74,8 +74,8 @@ class ClusterTree(BaseEstimator):  # type: ignore[misc]
         check_number("n_neighbors", self.n_neighbors, 1, 2**30, whole=True)
         rows = as_rows(X)
         weights = as_weights(sample_weight, len(rows))
-        space = Space.fit(rows, weights, self.metric, self.scale)
         with threads(self.n_jobs):
+            space = Space.fit(rows, weights, self.metric, self.scale)
             sample = Sample.build(space.transform(rows), weights)
             hierarchy, cores, _, edges = sample.index.hierarchy(self.n_neighbors)
             runt_sizes = hierarchy.runt_sizes()
