@@ -48,7 +48,8 @@ class VotingClassifierBase(ClassifierMixin, Voter):  # type: ignore[misc]
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """The class of each row of `X`, or `unlabeled_` for a reject; shape (n_rows,)."""
         with threads(self.n_jobs):
-            return self._classes.decode(self._codes_at(self._places(X)))
+            codes = self._codes_at(self._places(X))
+            return self._classes.decode(codes)
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Probabilities of `classes_`, given that a row is of one; shape (n_rows, n_classes)."""
