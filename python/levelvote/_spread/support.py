@@ -29,7 +29,8 @@ def _path_lengths(graph: Graph, labeled: Ids) -> Floats:
     """Of the easiest path to a label, against the typical one."""
     n_nodes, width = graph.neighbors.shape
     lengths = graph.weights[: n_nodes * width] ** -0.5
-    edges = csr_array((lengths, graph.neighbors.ravel(), np.arange(n_nodes + 1) * width))
+    starts = np.arange(n_nodes + 1, dtype=np.int32) * width  # older SciPy takes no other type
+    edges = csr_array((lengths, graph.neighbors.ravel(), starts))
     edges.resize(n_nodes, n_nodes)
     edges.check_format()  # SciPy trusts the indices, and they may come from a file
     paths = dijkstra(edges, directed=False, indices=labeled, min_only=True)
