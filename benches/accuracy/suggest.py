@@ -59,7 +59,7 @@ def graphlearning(criterion: str, X: Points, truth: Labels) -> Rounds:
 
 
 METHODS = {"levelvote": levelvote} | {
-    name: partial(graphlearning, name) for name in ("var_opt", "sigma_opt", "model_change_var_opt")
+    name: partial(graphlearning, name) for name in ("var_opt", "model_change_var_opt")
 }
 
 
