@@ -15,6 +15,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 import levelvote as lv
+from levelvote._storage import replacing
 
 X, Y, RNG = touching(0)
 QUERIES = np.r_[X, X + RNG.normal(size=X.shape)]
@@ -115,6 +116,15 @@ def test_saving_over_a_link_keeps_the_link_and_the_permissions(path):
     assert link.is_symlink()
     assert path.stat().st_mode & 0o777 == 0o600
     assert lv.load(path).n_features_in_ == 2
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs links")
+def test_a_draft_has_the_suffix_that_was_asked_for_and_not_its_links_target(path):
+    link = path.with_name("out.csv")
+    link.symlink_to(path)
+    with replacing(link) as draft:
+        draft.write_text(draft.suffix)
+    assert path.read_text() == ".csv"
 
 
 @pytest.mark.parametrize(

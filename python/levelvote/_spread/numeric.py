@@ -1,4 +1,4 @@
-"""Lean forms of three library calls, whose checks would be a fifth of a small fit."""
+"""Lean forms of three library calls, whose checks would be a seventh of a small fit."""
 
 import numpy as np
 

@@ -180,6 +180,6 @@ def _merge_heights(hierarchy: Hierarchy) -> Floats:
 
 def _with_descendants(parents: Ids, values: Floats) -> Floats:
     """Add each branch's row of `values` to those of its ancestors, in place."""
-    for branch, parent in reversed(list(enumerate(parents.tolist()))[1:]):
-        values[parent] += values[branch]
+    for branch in range(len(parents) - 1, 0, -1):
+        values[parents[branch]] += values[branch]
     return values

@@ -223,10 +223,11 @@ class VotingClassifierBase(ClassifierMixin, Voter):  # type: ignore[misc]
         -------
         ndarray of shape (n_features,)
         """
+        self._check_fitted()
+        if self._space.metric != "euclidean":
+            raise ValueError(f"A shift has no meaning under metric={self._space.metric!r}.")
         with threads(self.n_jobs):
             new = thin(Index.build(self._transformed(X))[0], MAX_POINTS)[0].points
-            if self._space.metric != "euclidean":
-                raise ValueError(f"A shift has no meaning under metric={self._space.metric!r}.")
             background = self._background_code()
 
             def classify(points: Floats) -> Ids:
@@ -252,7 +253,7 @@ class VotingClassifierBase(ClassifierMixin, Voter):  # type: ignore[misc]
         return codes
 
     def _places(self, X: ArrayLike) -> Places:
-        rows = self._transformed(X)
+        rows = self._transformed(X)  # first, as it names an unfitted model
         return self._sample.locate(rows)
 
     def _transformed(self, X: ArrayLike) -> Rows:
