@@ -8,6 +8,7 @@ mod index;
 mod points;
 #[cfg(feature = "python")]
 mod python;
+mod real;
 mod runtime;
 mod spread;
 mod tree;
@@ -16,7 +17,7 @@ pub use components::Census;
 pub use density::Kernel;
 pub use error::{Error, Result};
 pub use graph::{Neighbors, RadiusGraph};
-pub use index::{Index, Queries};
+pub use index::{Index, Queries, WIDE};
 pub use points::{MAX_COORDINATE, MAX_ROWS, NONE, Rows};
 pub use runtime::simd::vector_level;
 pub use spread::{Examples, Forest, Laplacian};

@@ -1,11 +1,11 @@
-//! Checked rows, the merging of equal ones, and the one definition of distance.
+//! Checked rows, and the merging of equal ones.
 
-use std::borrow::Cow;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
 use crate::error::{require, require_length};
+use crate::real::{Precision, Real, Values, either};
 use crate::runtime::{GRAIN, interrupt, slots::zeroed};
 use crate::{Error, Result};
 
@@ -19,29 +19,23 @@ pub const MAX_COORDINATE: f64 = 1e150;
 /// Finite coordinates, row after row.
 #[derive(Clone, Copy, Debug)]
 pub struct Rows<'a> {
-    values: Values<'a>,
+    pub(crate) values: Values<'a>,
     len: usize,
     dim: usize,
-}
-
-#[derive(Clone, Copy, Debug)]
-enum Values<'a> {
-    Single(&'a [f32]),
-    Double(&'a [f64]),
 }
 
 impl<'a> Rows<'a> {
     /// Reads `values` as rows of `dim` columns.
     pub fn from_f64(values: &'a [f64], dim: usize) -> Result<Self> {
-        Self::checked(values, dim, Values::Double)
+        Self::checked(values, dim, Precision::Double)
     }
 
     /// Reads `values` in place. Arithmetic is in `f64`, so both types give the same answers.
     pub fn from_f32(values: &'a [f32], dim: usize) -> Result<Self> {
-        Self::checked(values, dim, Values::Single)
+        Self::checked(values, dim, Precision::Single)
     }
 
-    fn checked<T: Copy + Into<f64> + Sync>(
+    fn checked<T: Real>(
         values: &'a [T],
         dim: usize,
         wrap: fn(&'a [T]) -> Values<'a>,
@@ -57,6 +51,11 @@ impl<'a> Rows<'a> {
         }
     }
 
+    /// Rows that were checked when they were stored.
+    pub(crate) fn stored(values: Values<'a>, dim: usize) -> Self {
+        Self { values, len: either!(values, |values| values.len()) / dim, dim }
+    }
+
     pub(crate) fn len(&self) -> usize {
         self.len
     }
@@ -65,33 +64,34 @@ impl<'a> Rows<'a> {
         self.dim
     }
 
-    /// Adding zero turns -0.0 into 0.0, so that equal rows have equal bits.
     #[inline(always)]
     pub(crate) fn get(&self, row: usize, column: usize) -> f64 {
-        let at = row * self.dim + column;
-        match self.values {
-            Values::Single(values) => f64::from(values[at]) + 0.0,
-            Values::Double(values) => values[at].clamp(-MAX_COORDINATE, MAX_COORDINATE) + 0.0,
-        }
+        either!(self.values, |values| tidy(values[row * self.dim + column]))
     }
 
-    /// The values as [`get`](Self::get) gives them, copied only if need be.
-    pub(crate) fn widened(&self) -> Cow<'a, [f64]> {
-        match self.values {
-            Values::Double(values) if self.check_indexable().is_ok() => values.into(),
-            _ => self.gather(0..self.len).into(),
-        }
+    /// Copies a row, as [`get`](Self::get) gives it.
+    #[inline(always)]
+    pub(crate) fn copy<T: Real>(&self, row: usize, to: &mut [T]) {
+        either!(self.values, |values| {
+            let pairs = to.iter_mut().zip(&values[row * self.dim..][..self.dim]);
+            pairs.for_each(|(to, &value)| *to = T::narrow(tidy(value)));
+        });
+    }
+
+    /// The values as `f64`, row after row.
+    pub fn to_vec(&self) -> Vec<f64> {
+        self.gather(0..self.len)
     }
 
     pub(crate) fn gather(&self, rows: impl ExactSizeIterator<Item = usize>) -> Vec<f64> {
-        let mut values = Vec::with_capacity(rows.len() * self.dim);
-        rows.for_each(|row| values.extend((0..self.dim).map(|column| self.get(row, column))));
+        let mut values = vec![0.0; rows.len() * self.dim];
+        rows.zip(values.chunks_mut(self.dim)).for_each(|(row, to)| self.copy(row, to));
         values
     }
 
     /// Refuses rows that a search may be asked about, but that cannot be indexed.
     pub(crate) fn check_indexable(&self) -> Result<()> {
-        if let Values::Double(values) = self.values
+        if let Precision::Double(values) = self.values
             && let Some((row, column, value)) = first_beyond(values, MAX_COORDINATE, self.dim)
         {
             return Err(Error::TooLarge { row, column, value });
@@ -105,8 +105,11 @@ impl<'a> Rows<'a> {
         let table: Vec<AtomicU64> = zeroed(2 * self.len)?;
         let home = |hash: u64| (((hash >> 32) * table.len() as u64) >> 32) as usize;
         let mut chosen = zeroed(self.len)?;
-        chosen.par_chunks_mut(BURST).with_min_len(GRAIN / BURST).enumerate().try_for_each(
-            |(burst, chosen): (usize, &mut [u32])| {
+        chosen
+            .par_chunks_mut(BURST)
+            .with_min_len((GRAIN / BURST).div_ceil(self.dim.div_ceil(4)))
+            .enumerate()
+            .try_for_each(|(burst, chosen): (usize, &mut [u32])| {
                 let mut hashes = [0; BURST];
                 let rows = burst * BURST..burst * BURST + chosen.len();
                 rows.clone().zip(&mut hashes).for_each(|(row, hash)| *hash = self.hash(row));
@@ -128,8 +131,7 @@ impl<'a> Rows<'a> {
                     };
                 }
                 interrupt::check()
-            },
-        )?;
+            })?;
         Ok(chosen)
     }
 
@@ -148,11 +150,14 @@ impl<'a> Rows<'a> {
 
 const BURST: usize = 64;
 
+/// Adding zero turns -0.0 into 0.0, so that equal rows have equal bits.
+#[inline(always)]
+fn tidy(value: impl Real) -> f64 {
+    value.into().clamp(-MAX_COORDINATE, MAX_COORDINATE) + 0.0
+}
+
 /// The row, column and value of the first entry that is NaN or larger than `limit`.
-fn first_beyond<T>(values: &[T], limit: f64, dim: usize) -> Option<(usize, usize, f64)>
-where
-    T: Copy + Into<f64> + Sync,
-{
+fn first_beyond<T: Real>(values: &[T], limit: f64, dim: usize) -> Option<(usize, usize, f64)> {
     let within = |value: &T| (*value).into().abs() <= limit;
     // A fold has no early exit, so it vectorises.
     let sound = |chunk: &[T]| chunk.iter().fold(true, |all, value| all & within(value));
@@ -169,23 +174,6 @@ pub(crate) fn check_weights(weights: &[f64], len: usize) -> Result<()> {
         Some(row) => Err(Error::Weight { row, value: weights[row] }),
         None => Ok(()),
     }
-}
-
-/// Every back end adds the same terms in the same order, with no fused multiply-add, so that
-/// distances agree to the bit on every processor.
-#[inline(always)]
-pub(crate) fn squared_distance(a: impl Iterator<Item = f64>, b: &[f64]) -> f64 {
-    a.zip(b).fold(0.0, |sum, (a, b)| sum + (a - b) * (a - b))
-}
-
-/// Several of those at once, so that their additions overlap.
-#[inline]
-pub(crate) fn squared_distances<const N: usize>(a: &[f64], others: [&[f64]; N]) -> [f64; N] {
-    let (others, mut sums) = (others.map(|other| &other[..a.len()]), [0.0; N]);
-    for (axis, a) in a.iter().enumerate() {
-        sums.iter_mut().zip(others).for_each(|(sum, b)| *sum += (a - b[axis]) * (a - b[axis]));
-    }
-    sums
 }
 
 /// The largest square whose root is at most `radius`: a reported distance is within itself.

@@ -41,6 +41,24 @@ def test_row_order(model, case):
 
 
 @every_model
+def test_float32_against_the_same_values_in_float64(model):
+    X, y, rng = touching(0, d=24)
+    X, new = (X + 100).astype(np.float32), X[:100] + 100 + rng.normal(size=(100, 24)) / 2
+    one, other = clone(model).fit(X, y), clone(model).fit(X.astype(float), y)
+    assert_same_answers(one, other, np.r_[X, new])
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("fitted", [np.float32, np.float64])
+def test_a_fitted_direction_is_known_again_in_either_precision(kind, fitted):
+    X, y, _ = touching(0, d=24)
+    X = X.astype(np.float32)
+    model = kind(metric="cosine").fit(X.astype(fitted), y)
+    for asked in (np.float32, np.float64):
+        assert not model._places(X.astype(asked)).distance.any()
+
+
+@every_model
 def test_weights_against_repeats(model, case):
     X, y, queries, rng = case
     weights = rng.integers(0, 4, len(X))

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from hypothesis import given, settings
-from point_clouds import clouds, distances, same_partition, some_radius
+from point_clouds import SHAPES, clouds, distances, same_partition, some_radius
 from scipy.sparse import csgraph
 from sklearn.cluster import DBSCAN
 
@@ -94,7 +94,31 @@ def test_every_search_of_a_weighted_index_equals_brute_force(cloud):
         np.testing.assert_array_equal(found, np.take_along_axis(D, nearest, axis=1))
 
 
-@pytest.mark.parametrize("d", [2, 3, 4])
+@pytest.mark.parametrize("unit", [1e-120, 1, 1e120])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_the_bounds_of_wide_searches_hold_at_any_scale(shape, unit):
+    rng = np.random.default_rng(0)
+    X = SHAPES[shape](rng, 900, 33)
+    X = X if unit == 1 else np.clip(X.astype(float), -1e25, 1e25) * unit
+    near = X[:60] + rng.normal(size=(60, 33)) * np.geomspace(1e-9, 1e25, 60)[:, None] * unit
+    index = Index.build(X)[0]
+    queries = np.r_[X[:200], near]
+    D = distances(queries, index.points)
+    np.testing.assert_array_equal(index.nearest(12, queries)[0], np.sort(D)[:, :12])
+    for radius in np.quantile(D, [0.002, 0.05], method="higher"):
+        counts = (radius >= D) @ index.weights
+        for count in np.quantile(counts, [0.5, 0.7, 0.9], method="higher"):
+            np.testing.assert_array_equal(index.holds(radius, count, queries), counts >= count)
+
+
+def test_wide_float32_points_stay_float32_and_in_the_same_order():
+    X = np.random.default_rng(0).normal(size=(3000, 20)).round(1).astype(np.float32)
+    single, double = Index.build(X)[0].points, Index.build(X.astype(float))[0].points
+    assert (single.dtype, double.dtype) == (np.float32, np.float64)
+    np.testing.assert_array_equal(single, double)
+
+
+@pytest.mark.parametrize("d", [2, 3, 4, 20])
 def test_ties_go_to_the_same_point_in_a_batch_and_alone(d):
     rng = np.random.default_rng(d)
     index = Index.build(rng.integers(0, 9, (900, d)).astype(float))[0]

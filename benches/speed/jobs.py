@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from benches.speed.approximate import faiss_graph, pynndescent_graph
 from benches.speed.work import MIN_SAMPLES, NEIGHBORS, Work
 
 Side = Callable[[Work], Callable[[], object]]
@@ -143,7 +142,3 @@ JOBS = {
     "level-predict": prediction(2, "LevelSetClassifier", 50_000, 1),
     "level-predict-one": prediction(3, "LevelSetClassifier", 1, 500),
 }
-# A whole fit, against an approximate 10-NN graph alone.
-GRAPHS: dict[str, Side] = {"faiss": faiss_graph, "pynndescent": pynndescent_graph}
-JOBS["embedding"] = Job(1, JOBS["cluster-tree"].ours, GRAPHS, by_default=False)
-JOBS["level-embedding"] = Job(1, JOBS["level-set"].ours, GRAPHS, by_default=False)

@@ -1,5 +1,6 @@
 """The input of a job."""
 
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -13,6 +14,14 @@ MIN_SAMPLES = 50
 NEIGHBORS = 10
 
 
+def embed(latent: NDArray[np.floating], width: int, seed: int) -> NDArray[np.floating]:
+    """A random layer of a network, and a little noise in every column."""
+    rng = np.random.default_rng(seed)
+    layer = rng.normal(size=(latent.shape[1], width)) / np.sqrt(latent.shape[1])
+    rows = np.tanh((latent - latent.mean(axis=0)) / latent.std() @ layer)
+    return rows + 0.003 * rng.normal(size=rows.shape)
+
+
 @dataclass
 class Work:
     X: NDArray[np.floating]
@@ -23,13 +32,17 @@ class Work:
 
     @classmethod
     def named(cls, name: str, seed: int, data: Path | None) -> Self:
-        """`name` is ROWSxCOLUMNS or a set in the `data` folder, and may end in ":float32"."""
+        """`name` is ROWSxCOLUMNS or a set in the `data` folder, and may end in ":float32".
+
+        ROWSxCOLUMNS~DIMENSIONS bends clusters of that many dimensions into the columns.
+        """
         from levelvote import _core
 
         name, _, dtype = name.partition(":")
         if name[0].isdigit():
-            n, d = name.split("x")
-            X, truth = filaments(int(float(n)), int(d), seed)
+            n, *widths = (int(float(part)) for part in re.split("[x~]", name))
+            X, truth = filaments(n, widths[-1], seed)
+            X = embed(X, widths[0], seed) if len(widths) > 1 else X
         elif data is None:
             raise SystemExit(f"{name} needs --data, the folder that holds {name}.npz")
         else:

@@ -24,6 +24,7 @@ __all__ = [
 
 KERNELS: list[str]
 MAX_ROWS: int
+WIDE: int
 
 def set_threads(count: int) -> int: ...
 def vector_level() -> str: ...
@@ -37,13 +38,14 @@ class Index:
     A point of weight zero is absent: it can be asked about, but no search finds it.
     """
 
-    def __new__(cls, points: _Floats, weights: _Floats) -> Self:
+    def __new__(cls, points: _Rows, weights: _Floats) -> Self:
         """Restore an index from its `points` and `weights`."""
     @staticmethod
     def build(rows: _Rows, weights: _Floats | None = None) -> tuple[Index, _Ids]:
         """Merge equal rows, summing their weights. Also gives the point of each row."""
     @property
-    def points(self) -> _Floats: ...
+    def points(self) -> _Rows:
+        """float64, unless the rows were float32 with at least `WIDE` columns."""
     @property
     def weights(self) -> _Floats: ...
     def __len__(self) -> int: ...

@@ -2,78 +2,55 @@
 
 use fearless_simd::{prelude::*, u32x8};
 
-use super::UnionFind;
+use super::swept::SweptLink;
+use super::union_find::{UnionFind, Witnesses};
 use crate::index::{Packet, Search, Stack, Visitor};
 use crate::points::squared_radius;
 use crate::runtime::simd::{LANES, Lanes, bits, each_bit};
-use crate::runtime::slots::Slots;
 use crate::{Index, Queries, Result};
 
 impl Index {
     /// Each point's component, when steps of at most `radius` between present points connect.
     /// Components are numbered from 0, and an absent point gets [`NONE`](crate::NONE).
     pub fn components(&self, radius: f64) -> Result<Vec<u32>> {
-        let link = Link {
-            index: self,
-            reach: squared_radius(radius)?,
-            sets: UnionFind::new(self.n_points()),
-            witnesses: Slots::zeroed(self.tree.nodes.len())?,
-        };
+        let (reach, sets) = (squared_radius(radius)?, UnionFind::new(self.n_points()));
         let present = |point: usize| self.weights()[point] > 0.0;
-        if self.all_present() {
-            self.search(Queries::All, &link)?;
+        let some = (!self.all_present()).then(|| self.points_where(present));
+        let queries = some.as_deref().map_or(Queries::All, Queries::Points);
+        if let Some(cells) = self.cells_for(reach)? {
+            let witnesses = Witnesses::new(&sets, cells.n_panels())?;
+            self.sweep(cells, queries, &SweptLink { index: self, queries, reach, witnesses })?;
         } else {
-            self.search(Queries::Points(&self.points_where(present)), &link)?;
+            let witnesses = Witnesses::new(&sets, self.tree.nodes.len())?;
+            self.search(queries, &Link { index: self, reach, witnesses })?;
         }
-        Ok(link.sets.into_labels(present).0)
+        Ok(sets.into_labels(present).0)
     }
 }
 
 struct Link<'a> {
     index: &'a Index,
     reach: f64,
-    sets: UnionFind,
-    /// For a node whose points are known to be in one set, one of them plus 1; otherwise 0.
-    witnesses: Slots<u32>,
+    witnesses: Witnesses<'a>,
 }
 
 impl Link<'_> {
-    #[inline(always)]
-    fn known_root(&self, node: usize) -> Option<u32> {
-        self.witnesses.get(node).checked_sub(1).map(|point| self.sets.find(point))
-    }
-
     /// The root of all of a node's points, if they can be seen to have one.
     #[inline(always)]
     fn common_root(&self, node: usize) -> Option<u32> {
-        if let Some(root) = self.known_root(node) {
-            return Some(root);
-        }
-        let index = self.index;
-        let root = if let Some(children) = index.tree.children(node) {
+        let (index, witnesses) = (self.index, &self.witnesses);
+        if let Some(children) = index.tree.children(node) {
             let occupied = children.into_iter().filter(|&child| index.node_weights[child] > 0.0);
-            unanimous(occupied.map(|child| self.known_root(child)))?
+            witnesses.common_root(node, occupied.map(|child| witnesses.known_root(child)))
         } else {
             let present = index.tree.span(node).filter(|&point| index.weights()[point] > 0.0);
-            unanimous(present.map(|point| self.sets.find(point as u32)))
-        }?;
-        self.witnesses.set(node, root + 1);
-        Some(root)
+            witnesses.common_root(node, present.map(|it| Some(witnesses.sets.find(it as u32))))
+        }
     }
-}
-
-#[inline(always)]
-fn unanimous<T: PartialEq>(mut items: impl Iterator<Item = T>) -> Option<T> {
-    let first = items.next()?;
-    items.all(|item| item == first).then_some(first)
 }
 
 impl Search for Link<'_> {
     type Scratch = ();
-
-    fn radius(&self) -> Option<f64> {
-        Some(self.reach)
-    }
 
     #[inline(always)]
     fn run<S: Simd, const D: usize>(
@@ -82,7 +59,8 @@ impl Search for Link<'_> {
         stack: &mut Stack<S>,
         (): &mut (),
     ) {
-        let roots = u32x8::from_fn(packet.simd, |lane| self.sets.find(packet.points[lane]));
+        let roots =
+            u32x8::from_fn(packet.simd, |lane| self.witnesses.sets.find(packet.points[lane]));
         let last = packet.points[LANES - 1] as usize;
         packet.walk(
             stack,
@@ -133,7 +111,8 @@ impl<S: Simd> Visitor<S> for Linker<'_, S> {
 
     #[inline(always)]
     fn wants(&mut self, point: usize) -> bool {
-        point < self.last && (!self.is_wide || self.outside(self.link.sets.find(point as u32)) != 0)
+        point < self.last
+            && (!self.is_wide || self.outside(self.link.witnesses.sets.find(point as u32)) != 0)
     }
 
     #[inline(always)]
@@ -142,10 +121,10 @@ impl<S: Simd> Visitor<S> for Linker<'_, S> {
         if near == 0 {
             return;
         }
-        let mut root = self.link.sets.find(point as u32);
+        let mut root = self.link.witnesses.sets.find(point as u32);
         while let Some(lane) = each_bit(near & self.outside(root)).next() {
             let joined = self.roots.simd_eq(root) | self.roots.simd_eq(self.roots[lane]);
-            root = self.link.sets.union(root, self.roots[lane]);
+            root = self.link.witnesses.sets.union(root, self.roots[lane]);
             self.roots = joined.select(u32x8::splat(self.roots.simd, root), self.roots);
         }
     }

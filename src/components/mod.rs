@@ -2,6 +2,7 @@
 
 mod census;
 mod link;
+mod swept;
 mod union_find;
 
 use rayon::prelude::*;

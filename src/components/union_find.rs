@@ -2,7 +2,8 @@
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use crate::NONE;
+use crate::runtime::slots::Slots;
+use crate::{NONE, Result};
 
 /// A parent is never after its child, so any stale read still leads to the right set.
 pub struct UnionFind(Vec<AtomicU32>);
@@ -58,5 +59,40 @@ impl UnionFind {
             count += u32::from(starts_set);
         }
         (labels, count as usize)
+    }
+}
+
+/// Remembers which groups of items have been seen to lie in one set.
+pub struct Witnesses<'a> {
+    pub sets: &'a UnionFind,
+    /// For such a group, one of its items plus 1; otherwise 0.
+    items: Slots<u32>,
+}
+
+impl<'a> Witnesses<'a> {
+    pub fn new(sets: &'a UnionFind, n_groups: usize) -> Result<Self> {
+        Ok(Self { sets, items: Slots::zeroed(n_groups)? })
+    }
+
+    #[inline(always)]
+    pub fn known_root(&self, group: usize) -> Option<u32> {
+        self.items.get(group).checked_sub(1).map(|item| self.sets.find(item))
+    }
+
+    /// The known root, or else the one on which the roots of all the group's parts agree.
+    #[inline(always)]
+    pub fn common_root(
+        &self,
+        group: usize,
+        mut roots: impl Iterator<Item = Option<u32>>,
+    ) -> Option<u32> {
+        if let Some(root) = self.known_root(group) {
+            return Some(root);
+        }
+        let root = roots.next()??;
+        roots.all(|other| other == Some(root)).then(|| {
+            self.items.set(group, root + 1);
+            root
+        })
     }
 }

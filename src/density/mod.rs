@@ -4,6 +4,7 @@ mod core_distance;
 mod kernel;
 mod moments;
 mod sum;
+mod swept;
 
 pub use kernel::Kernel;
 pub(crate) use moments::Moments;

@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 
 use crate::Index;
-use crate::index::Packet;
+use crate::index::{Boxes, Packet};
 use crate::runtime::simd::Lanes;
 
 pub struct Moments {
@@ -14,14 +14,14 @@ pub struct Moments {
 }
 
 impl Moments {
-    pub fn of(index: &Index) -> Self {
+    pub fn of(index: &Index, boxes: &Boxes) -> Self {
         let (tree, dim) = (&index.tree, index.dim());
         let mut centres = vec![0.0; tree.nodes.len() * dim];
         let mut spreads = vec![0.0; tree.nodes.len()];
-        let zero = vec![0.0; dim];
+        let (zero, mut coordinates) = (vec![0.0; dim], Vec::new());
         for node in (0..spreads.len()).rev() {
             let (centre, later) = centres[node * dim..].split_at_mut(dim);
-            let low = tree.corners::<0>(node).0;
+            let low = boxes.corners::<0>(node).0;
             let (mut total, mut spread) = (0.0, 0.0);
             let mut absorb = |weight: f64, origin: &[f64], offset: &[f64], own_spread: f64| {
                 total += weight;
@@ -39,14 +39,16 @@ impl Moments {
                     let offset = &later[(child - node - 1) * dim..][..dim];
                     absorb(
                         index.node_weights[child],
-                        tree.corners::<0>(child).0,
+                        boxes.corners::<0>(child).0,
                         offset,
                         spreads[child],
                     );
                 }
             } else {
                 for point in tree.span(node) {
-                    absorb(index.weights()[point], tree.point::<0>(point), &zero, 0.0);
+                    coordinates.clear();
+                    tree.append(point, &mut coordinates);
+                    absorb(index.weights()[point], &coordinates, &zero, 0.0);
                 }
             }
             spreads[node] = spread;
@@ -61,7 +63,7 @@ impl Moments {
         packet: &Packet<S, D>,
         node: usize,
     ) -> Lanes<S> {
-        let low = packet.index.tree.corners::<D>(node).0;
+        let low = packet.boxes.corners::<D>(node).0;
         let centre = &self.centres[node * low.len()..];
         let mut sum = packet.splat(self.spreads[node]);
         for ((&query, &low), &centre) in packet.columns().iter().zip(low).zip(centre) {

@@ -3,6 +3,7 @@
 use fearless_simd::prelude::*;
 use rayon::prelude::*;
 
+use super::swept::SweptSum;
 use super::{Kernel, Moments};
 use crate::error::require;
 use crate::index::{Packet, Search, Stack, Visitor};
@@ -88,7 +89,15 @@ impl Sum {
     ) -> Result<Vec<f64>> {
         let out = Slots::zeroed(index.count(queries)?)?;
         let job: SumInto = (self, &|slot, sum, shift| out.set(slot, finish(sum, shift)));
-        index.search(queries, &job)?;
+        let (Sum { kernel, bandwidth, reach, enough, .. }, sink) = job;
+        match kernel.is_compact().then(|| index.cells_for(reach)).transpose()?.flatten() {
+            Some(cells) => {
+                let sink = &|slot, sum| sink(slot, sum, 0.0);
+                let scale = bandwidth.powi(-2);
+                index.sweep(cells, queries, &SweptSum { index, kernel, scale, reach, enough, sink })
+            }
+            None => index.search(queries, &job),
+        }?;
         Ok(out.into_vec())
     }
 }
@@ -97,10 +106,6 @@ type SumInto<'a> = (Sum, &'a (dyn Fn(usize, f64, f64) + Sync));
 
 impl Search for SumInto<'_> {
     type Scratch = ();
-
-    fn radius(&self) -> Option<f64> {
-        self.0.kernel.is_compact().then_some(self.0.reach)
-    }
 
     #[inline(always)]
     fn run<S: Simd, const D: usize>(
@@ -171,7 +176,7 @@ impl<S: Simd, const D: usize> Visitor<S> for Adder<'_, S, D> {
         }
         let mut mean = self.packet.splat(1.0);
         if self.job.kernel == Kernel::Epanechnikov {
-            let moments = index.moments.get_or_init(|| Moments::of(index));
+            let moments = index.moments.get_or_init(|| Moments::of(index, self.packet.boxes));
             mean =
                 self.job.kernel.at(moments.mean_square(self.packet, node) * self.scale, self.shift);
         }

@@ -1,11 +1,16 @@
 //! All the pairs of rows within a radius.
 
 use std::cell::RefCell;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, PoisonError};
+
+use rayon::prelude::*;
 
 use super::copies::Copies;
+use crate::index::{Neighbor, spaced};
 use crate::points::squared_radius;
 use crate::runtime::slots::Slots;
-use crate::{Error, Queries, Result, Rows};
+use crate::{Error, Index, Queries, Result, Rows};
 
 /// A symmetric matrix of distances in compressed sparse rows, without the diagonal.
 #[derive(Clone, Debug, PartialEq)]
@@ -27,7 +32,7 @@ impl RadiusGraph {
     pub fn of_rows(rows: Rows, radius: f64, max_entries: u64) -> Result<Self> {
         let reach = squared_radius(radius)?;
         let copies = Copies::build(rows)?;
-        let within = copies.index.weight_within(Queries::All, radius)?;
+        let (within, kept) = survey(&copies.index, radius)?;
         let degrees = copies.point_of_row.iter().map(|&point| within[point as usize] as u32 - 1);
         let mut entries = 0;
         let mut starts = vec![0];
@@ -42,7 +47,7 @@ impl RadiusGraph {
 
         let (indices, distances) =
             (Slots::zeroed(entries as usize)?, Slots::zeroed(entries as usize)?);
-        copies.index.each_within(Queries::All, reach, &|point, found| {
+        let fill = |point: usize, found: &mut [Neighbor]| {
             if let Some(row) = copies.row_ahead_of(point) {
                 indices.prefetch(starts[row] as usize..starts[row + 1] as usize);
                 distances.prefetch(starts[row] as usize..starts[row + 1] as usize);
@@ -67,7 +72,41 @@ impl RadiusGraph {
                     }
                 }
             });
-        })?;
+        };
+        match kept {
+            Some(lists) => {
+                lists.into_par_iter().for_each(|(point, mut found)| fill(point, &mut found))
+            }
+            None => copies.index.each_within(Queries::All, reach, &fill)?,
+        }
         Ok(Self { starts, indices: indices.into_vec(), distances: distances.into_vec() })
     }
+}
+
+type Lists = Vec<(usize, Vec<Neighbor>)>;
+
+/// The weight within `radius` of each point. In many dimensions, counting costs nearly as much as
+/// listing, so there the lists are kept too, unless they would dwarf the points.
+fn survey(index: &Index, radius: f64) -> Result<(Vec<f64>, Option<Lists>)> {
+    let (reach, len) = (squared_radius(radius)?, index.n_points());
+    let sample = spaced(len, 48);
+    let is_sparse =
+        |within: Vec<f64>| within.iter().sum::<f64>() < (sample.len() * index.dim()) as f64;
+    if index.cells_for(reach)?.is_none()
+        || !is_sparse(index.weight_within(Queries::Points(&sample), radius)?)
+    {
+        return Ok((index.weight_within(Queries::All, radius)?, None));
+    }
+    let (within, lists) = (Slots::zeroed(len)?, Mutex::new(Vec::with_capacity(len)));
+    let (listed, room) = (AtomicUsize::new(0), 2 * len * index.dim());
+    index.each_within(Queries::All, reach, &|point, found| {
+        let others: f64 = found.iter().map(|it| index.weights()[it.point as usize]).sum();
+        within.set(point, index.weights()[point] + others);
+        if listed.fetch_add(found.len(), Relaxed) <= room {
+            let list = (point, found.to_vec());
+            lists.lock().unwrap_or_else(PoisonError::into_inner).push(list);
+        }
+    })?;
+    let lists = lists.into_inner().unwrap_or_else(PoisonError::into_inner);
+    Ok((within.into_vec(), (lists.len() == len).then_some(lists)))
 }

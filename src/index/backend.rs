@@ -5,20 +5,20 @@ use std::sync::OnceLock;
 use super::blocked::{Cells, Sieve, spaced};
 use super::kd::KdTree;
 use super::nearest::{Nearest, Neighbor, Sink};
-use super::{Index, Queries};
+use super::{Boxes, Index, Queries};
 use crate::Result;
-use crate::points::squared_distance;
+use crate::real::Precision;
 use crate::runtime::slots::Slots;
 
 /// With this many points to a query, a packet's queries are too far apart to share a walk.
 const SCATTERED: usize = 8;
-/// From this dimension on, matrix products beat the box tree.
-const MIN_BLOCKED_DIM: usize = 20;
-/// From this dimension on, they also screen the points for a search within a radius.
-const MIN_SCREENED_DIM: usize = 48;
-const MIN_SCREENED_QUERIES: usize = 1024;
-/// With more of the pairs in reach, screening would spare a packet too few of the points.
-const MAX_SCREENED_SHARE: f64 = 0.03;
+/// From this dimension on, searches use matrix products, and rows of `f32` are stored as such.
+pub const WIDE: usize = 20;
+/// With fewer than one point in this many present, the boxes skip the absent ones better.
+const THINNED: usize = 8;
+/// With more of the pairs in reach, the boxes do better by taking nodes whole.
+const MAX_SWEPT_SHARE: f64 = 0.3;
+const SHARE_SAMPLE: usize = 32;
 /// The share of true neighbours that an approximate search finds on a sample. The margin over
 /// the promised 0.95 is several standard errors.
 const RECALL: f64 = 0.97;
@@ -28,7 +28,10 @@ const RECALL_SAMPLE: usize = 1000;
 #[derive(Default)]
 pub struct Backends {
     kd: OnceLock<Option<KdTree>>,
+    boxes: OnceLock<Boxes>,
     cells: OnceLock<Cells>,
+    /// The squared distance within which too many of the pairs lie for a sweep.
+    crowded: OnceLock<f64>,
 }
 
 /// Builds outside the lock: a thread that waits in a parallel build may steal a task that needs it.
@@ -74,14 +77,14 @@ impl Index {
                 let within = found.partition_point(|it| it.squared <= reach);
                 sink(slot, &mut found[..within.min(k)]);
             };
-            return Sieve { k, reach: &|_| reach, groups: None, probes, sink }
-                .run(self, cells, queries);
+            let reach = &|_| reach;
+            return Sieve { index: self, queries, k, reach, groups: None, probes, sink }.run(cells);
         }
         if let Queries::Rows(rows) = queries
             && len * SCATTERED <= self.n_points()
             && self.all_present()
-            && let Some(kd) =
-                lazily(&self.backends.kd, || Ok(KdTree::build(self.points(), self.dim())))?
+            && let Precision::Double(points) = self.tree.values()
+            && let Some(kd) = lazily(&self.backends.kd, || Ok(KdTree::build(points, self.dim())))?
         {
             return kd.each_nearest(rows, k, reach, sink);
         }
@@ -90,35 +93,53 @@ impl Index {
 
     /// Gives `sink` all the points within the squared `reach` of each query, in no order.
     pub(crate) fn each_within(&self, queries: Queries, reach: f64, sink: Sink) -> Result<()> {
-        self.search(queries, &Nearest { k: usize::MAX, reach, sink })
+        let Some(cells) = self.cells_for(reach)? else {
+            return self.search(queries, &Nearest { k: usize::MAX, reach, sink });
+        };
+        let sink: Sink = &|slot, found| {
+            let mut within = 0;
+            for at in 0..found.len() {
+                found.swap(within, at);
+                within += usize::from(found[within].squared <= reach);
+            }
+            sink(slot, &mut found[..within]);
+        };
+        let (k, reach) = (usize::MAX, &|_| reach);
+        Sieve { index: self, queries, k, reach, groups: None, probes: EXACT, sink }.run(cells)
+    }
+
+    pub(crate) fn boxes(&self) -> Result<&Boxes> {
+        lazily(&self.backends.boxes, || Boxes::build(&self.tree))
     }
 
     /// The cells, if they are the back end for these points.
     pub(crate) fn cells(&self) -> Result<Option<&Cells>> {
-        let pays = self.dim() >= MIN_BLOCKED_DIM && self.all_present();
-        pays.then(|| self.build_cells()).transpose()
+        let pays = self.dim() >= WIDE && self.n_present() * THINNED >= self.n_points();
+        pays.then(|| lazily(&self.backends.cells, || Cells::build(&self.tree))).transpose()
     }
 
-    /// The cells, if it pays to screen `len` queries of this squared `reach` through them.
-    pub(super) fn screen(&self, len: usize, reach: f64) -> Result<Option<&Cells>> {
-        if self.dim() < MIN_SCREENED_DIM
-            || len < MIN_SCREENED_QUERIES
-            || self.n_present() < self.n_points() / 4
-        {
-            return Ok(None);
-        }
-        let sample = spaced(self.n_points(), 96);
-        let point = |at: usize| self.tree.point::<0>(sample[at] as usize);
-        let pairs = (0..sample.len()).flat_map(|a| (0..a).map(move |b| (a, b)));
-        let near =
-            pairs.filter(|&(a, b)| squared_distance(point(a).iter().copied(), point(b)) <= reach);
-        let is_sparse =
-            (near.count() as f64) < MAX_SCREENED_SHARE * sample.len().pow(2) as f64 / 2.0;
-        is_sparse.then(|| self.build_cells()).transpose()
+    /// The cells, if they are the back end for all the points within a squared `reach`.
+    pub(crate) fn cells_for(&self, reach: f64) -> Result<Option<&Cells>> {
+        let crowded = || {
+            let sample = spaced(self.n_points(), SHARE_SAMPLE);
+            let pairs = sample
+                .iter()
+                .enumerate()
+                .flat_map(|(at, &a)| sample[..at].iter().map(move |&b| (a, b)));
+            let mut squares: Vec<_> = pairs.map(|(a, b)| self.tree.squared_between(a, b)).collect();
+            squares.sort_by(f64::total_cmp);
+            squares.get((squares.len() as f64 * MAX_SWEPT_SHARE) as usize).copied().unwrap_or(0.0)
+        };
+        let pays = self.dim() >= WIDE && reach < *self.backends.crowded.get_or_init(crowded);
+        if pays { self.cells() } else { Ok(None) }
     }
 
-    fn build_cells(&self) -> Result<&Cells> {
-        lazily(&self.backends.cells, || Cells::build(&self.tree))
+    /// For each panel of the cells, a bit for each present point.
+    pub(super) fn present_lanes(&self, cells: &Cells) -> Result<&[u64]> {
+        let bit =
+            |lanes: u64, &point: &u32| lanes << 1 | u64::from(self.weights[point as usize] > 0.0);
+        let build = || Ok(cells.by_panel(|members| members.iter().rev().fold(0, bit)));
+        lazily(&self.present_lanes, build).map(Vec::as_slice)
     }
 
     /// The fewest probes with which a sample of the points finds nearly all its `k` neighbours.

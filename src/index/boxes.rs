@@ -1,35 +1,26 @@
-//! A binary tree of tight boxes over points that are stored in its order.
+//! The tight box around each node of the tree.
 
-use std::ops::Range;
-
-use crate::runtime::GRAIN;
+use super::tree::PointTree;
+use crate::Result;
+use crate::real::{Real, either};
 use crate::runtime::simd::known;
+use crate::runtime::slots::zeroed;
 
-/// Nodes are in depth-first order, so a left child follows its parent.
-#[derive(Clone, Copy, bytemuck::Zeroable)]
-pub struct Node {
-    pub start: u32,
-    pub end: u32,
-    /// How far ahead the right child is; 0 in a leaf.
-    pub skip: u32,
-    pub axis: u32,
-}
-
-pub struct BoxTree {
-    pub dim: usize,
-    pub coordinates: Vec<f64>,
-    pub nodes: Vec<Node>,
+pub struct Boxes {
+    dim: usize,
     /// For each node, its lowest corner and then its highest.
-    pub corners: Vec<f64>,
-    /// Where each run of up to eight points within one leaf starts, and then the number of points.
-    pub packets: Vec<u32>,
+    corners: Vec<f64>,
 }
 
-impl BoxTree {
-    #[inline(always)]
-    pub fn point<const D: usize>(&self, point: usize) -> &[f64] {
-        let dim = known::<D>(self.dim);
-        &self.coordinates[point * dim..][..dim]
+impl Boxes {
+    pub fn build(tree: &PointTree) -> Result<Self> {
+        let mut corners = zeroed(2 * tree.dim * tree.nodes.len())?;
+        match tree.dim {
+            2 => fill::<2>(tree, &mut corners),
+            3 => fill::<3>(tree, &mut corners),
+            _ => fill::<0>(tree, &mut corners),
+        }
+        Ok(Self { dim: tree.dim, corners })
     }
 
     #[inline(always)]
@@ -38,60 +29,59 @@ impl BoxTree {
         self.corners[2 * node * dim..][..2 * dim].split_at(dim)
     }
 
-    #[inline(always)]
-    pub fn span(&self, node: usize) -> Range<usize> {
-        self.nodes[node].start as usize..self.nodes[node].end as usize
-    }
-
-    #[inline(always)]
-    pub fn children(&self, node: usize) -> Option<[usize; 2]> {
-        let skip = self.nodes[node].skip as usize;
-        (skip > 0).then_some([node + 1, node + skip])
-    }
-
     /// The leaf that a new point would have fallen into.
-    pub fn home(&self, coordinate: impl Fn(usize) -> f64) -> usize {
+    pub fn home(&self, tree: &PointTree, coordinate: impl Fn(usize) -> f64) -> usize {
         let mut node = 0;
-        while let Some([left, right]) = self.children(node) {
-            let axis = self.nodes[node].axis as usize;
+        while let Some([left, right]) = tree.children(node) {
+            let axis = tree.nodes[node].axis as usize;
             let is_left = coordinate(axis) <= self.corners::<0>(left).1[axis];
             node = std::hint::select_unpredictable(is_left, left, right);
         }
         node
     }
+}
 
-    /// A value for each node: `of_leaf` over a leaf's points, and `merge` of the children above.
-    pub fn summarize<T: Copy + Default + Send>(
-        &self,
-        of_leaf: impl Fn(Range<usize>) -> T + Sync,
-        merge: impl Fn(T, T) -> T + Sync,
-    ) -> Vec<T> {
-        let mut values = vec![T::default(); self.nodes.len()];
-        self.fill(0, &mut values, &of_leaf, &merge);
-        values
-    }
+fn fill<const D: usize>(tree: &PointTree, corners: &mut [f64]) {
+    let dim = || known::<D>(tree.dim);
+    tree.fill_upwards(
+        0,
+        corners,
+        &|| 2 * dim(),
+        &|span, own| {
+            clear(own);
+            let values = span.start * dim()..span.end * dim();
+            either!(tree.values(), |all| stretch::<_, _, D>(own, &all[values]));
+        },
+        &|children, own| {
+            own.copy_from_slice(children[0]);
+            stretch::<_, _, D>(own, children[1]);
+        },
+    );
+}
 
-    /// Fills the values of the subtree at `root`.
-    fn fill<T: Copy + Send>(
-        &self,
-        root: usize,
-        values: &mut [T],
-        of_leaf: &(impl Fn(Range<usize>) -> T + Sync),
-        merge: &(impl Fn(T, T) -> T + Sync),
-    ) {
-        let mut unfilled = values.len();
-        if let Some([left, right]) = self.children(root).filter(|_| unfilled > GRAIN) {
-            let (of_left, of_right) = values[1..].split_at_mut(right - left);
-            rayon::join(
-                || self.fill(left, of_left, of_leaf, merge),
-                || self.fill(right, of_right, of_leaf, merge),
-            );
-            unfilled = 1;
-        }
-        for at in (0..unfilled).rev() {
-            values[at] = match self.children(root + at) {
-                Some([left, right]) => merge(values[left - root], values[right - root]),
-                None => of_leaf(self.span(root + at)),
+/// Makes a box that holds nothing.
+#[inline(always)]
+pub fn clear<T: Real>(corners: &mut [T]) {
+    let (low, high) = corners.split_at_mut(corners.len() / 2);
+    low.fill(T::narrow(f64::INFINITY));
+    high.fill(T::narrow(f64::NEG_INFINITY));
+}
+
+/// Stretches a box to hold the points.
+#[inline(always)]
+pub fn stretch<C: Real, T: Real + Into<C>, const D: usize>(corners: &mut [C], points: &[T]) {
+    let dim = known::<D>(corners.len() / 2);
+    let (low, high) = corners[..2 * dim].split_at_mut(dim);
+    for point in points.chunks_exact(dim) {
+        for ((low, high), &value) in low.iter_mut().zip(&mut *high).zip(point) {
+            let value: C = value.into();
+            // The comparisons are quicker in registers. In memory they become slow masked stores.
+            (*low, *high) = match D {
+                0 => (low.min(value), high.max(value)),
+                _ => (
+                    if value < *low { value } else { *low },
+                    if value > *high { value } else { *high },
+                ),
             };
         }
     }

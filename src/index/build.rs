@@ -1,4 +1,4 @@
-//! Builds the box tree, in parallel and whatever the order of the rows.
+//! Builds the tree, in parallel and whatever the order of the rows.
 //!
 //! Saved models rely on the order of points that this gives: see [`Index::restore`].
 //!
@@ -9,7 +9,10 @@ use std::cmp::Ordering;
 use fearless_simd::prelude::*;
 use rayon::prelude::*;
 
-use super::boxes::{BoxTree, Node};
+use super::backend::WIDE;
+use super::boxes::{clear, stretch};
+use super::tree::{Node, PointTree};
+use crate::real::{Precision, Real};
 use crate::runtime::gather::concat;
 use crate::runtime::simd::{LANES, Lanes, bits, known, specialize};
 use crate::runtime::{GRAIN, interrupt, slots::zeroed};
@@ -27,29 +30,37 @@ pub const MAX_DEPTH: usize = MAX_MIDPOINT_DEPTH + 32;
 /// Nodes with more coordinates than this are shared between threads.
 const PARALLEL: usize = 8 * GRAIN;
 
-impl BoxTree {
+impl PointTree {
     /// Builds over the distinct rows `ids`, and puts those in tree order.
     pub fn build(rows: Rows, ids: &mut [u32]) -> Result<Self> {
+        match rows.values {
+            Precision::Single(_) if rows.dim() >= WIDE => Self::hold(rows, ids, Precision::Single),
+            _ => Self::hold(rows, ids, Precision::Double),
+        }
+    }
+
+    fn hold<T: Real>(
+        rows: Rows,
+        ids: &mut [u32],
+        wrap: fn(Vec<T>) -> Precision<Vec<f32>, Vec<f64>>,
+    ) -> Result<Self> {
         let dim = rows.dim();
         let mut coordinates = zeroed(ids.len() * dim)?;
         let points = coordinates.par_chunks_mut(dim).zip(&*ids).with_min_len(GRAIN.div_ceil(dim));
-        points.for_each(|(point, &row): (&mut [f64], _)| {
-            (0..dim).for_each(|column| point[column] = rows.get(row as usize, column));
-        });
-        let serial = ids.len().div_ceil(rayon::current_num_threads()).max(PARALLEL);
+        points.for_each(|(point, &row)| rows.copy(row as usize, point));
+        let serial = ids.len().div_ceil(rayon::current_num_threads()).max(PARALLEL / dim + 1);
         let pieces = grow_in_parallel(
             Block { coordinates: &mut coordinates, ids, dim, start: 0, serial },
             0,
         )?;
-        let nodes = concat(&pieces.iter().map(|piece| &piece.nodes[..]).collect::<Vec<_>>());
-        let corners = concat(&pieces.iter().map(|piece| &piece.corners[..]).collect::<Vec<_>>());
-        let packets = pieces.iter().map(|piece| &piece.packets[..]);
-        let packets = concat(&packets.chain([&[nodes[0].end][..]]).collect::<Vec<_>>());
-        let (_, extent) = widest(&corners[..2 * dim]);
+        let extent = pieces[0].extent;
         if extent > 0.0 && extent < 1e20 / MAX_COORDINATE {
             return Err(Error::TooSmall(extent));
         }
-        Ok(Self { dim, coordinates, nodes, corners, packets })
+        let nodes = concat(&pieces.iter().map(|piece| &piece.nodes[..]).collect::<Vec<_>>());
+        let packets = pieces.iter().map(|piece| &piece.packets[..]);
+        let packets = concat(&packets.chain([&[nodes[0].end][..]]).collect::<Vec<_>>());
+        Ok(Self { dim, coordinates: wrap(coordinates), nodes, packets })
     }
 }
 
@@ -57,20 +68,19 @@ impl BoxTree {
 #[derive(Default)]
 struct Piece {
     nodes: Vec<Node>,
-    corners: Vec<f64>,
     packets: Vec<u32>,
-    scratch: Vec<f64>,
+    /// The widest side of any node's box.
+    extent: f64,
 }
 
-fn grow_in_parallel(block: Block, depth: usize) -> Result<Vec<Piece>> {
+fn grow_in_parallel<T: Real>(block: Block<T>, depth: usize) -> Result<Vec<Piece>> {
     interrupt::check()?;
-    let mut piece = Piece::default();
+    let (mut piece, scratch) = (Piece::default(), &mut Vec::new());
     if block.coordinates.len() <= PARALLEL || block.ids.len() <= SMALL {
-        piece.grow(block, depth);
-        piece.scratch = Vec::new();
+        piece.grow(block, depth, scratch);
         return Ok(vec![piece]);
     }
-    let (left, right) = piece.split(block, depth);
+    let (left, right) = piece.split(block, depth, scratch);
     let (left, right) =
         rayon::join(|| grow_in_parallel(left, depth + 1), || grow_in_parallel(right, depth + 1));
     let (left, right) = (left?, right?);
@@ -79,42 +89,46 @@ fn grow_in_parallel(block: Block, depth: usize) -> Result<Vec<Piece>> {
 }
 
 impl Piece {
-    fn grow(&mut self, block: Block, depth: usize) {
+    fn grow<T: Real>(&mut self, block: Block<T>, depth: usize, scratch: &mut Vec<T>) {
         let (node, len, dim) = (self.nodes.len(), block.ids.len(), block.dim);
         let start = block.start;
-        let (left, right) = self.split(block, depth);
+        let (left, right) = self.split(block, depth, scratch);
         if len <= 2 * LANES {
             self.packets.extend((start..start + len as u32).step_by(LANES));
         } else {
-            self.grow(left, depth + 1);
+            self.grow(left, depth + 1, scratch);
             self.nodes[node].skip = (self.nodes.len() - node) as u32;
-            self.grow(right, depth + 1);
+            self.grow(right, depth + 1, scratch);
         }
         // A box prunes less in more dimensions, so there a leaf holds more points.
         if dim > 4 && len <= MAX_LEAF {
             self.nodes.truncate(node + 1);
-            self.corners.truncate(2 * dim * (node + 1));
             self.nodes[node].skip = 0;
         }
     }
 
     /// Adds the block's node, and halves the block across its widest side.
-    fn split<'a>(&mut self, mut block: Block<'a>, depth: usize) -> (Block<'a>, Block<'a>) {
+    fn split<'a, T: Real>(
+        &mut self,
+        mut block: Block<'a, T>,
+        depth: usize,
+        scratch: &mut Vec<T>,
+    ) -> (Block<'a, T>, Block<'a, T>) {
         let (len, dim) = (block.ids.len(), block.dim);
-        let at = self.corners.len();
-        self.corners.resize(at + 2 * dim, 0.0);
-        let corners = &mut self.corners[at..];
-        enclose(block.coordinates, corners);
-        let (axis, extent) = widest(corners);
+        scratch.resize(2 * dim, T::zeroed());
+        enclose(block.coordinates, scratch);
+        let (axis, extent) = widest(scratch);
+        let low: f64 = scratch[axis].into();
+        self.extent = self.extent.max(extent);
         let (start, end) = (block.start, block.start + len as u32);
         self.nodes.push(Node { start, end, skip: 0, axis: axis as u32 });
 
         let n_left = if len <= SMALL {
-            specialize!(dim, |simd, D| block.sort::<_, D>(simd, axis, &mut self.scratch));
+            specialize!(dim, |simd, D| block.sort::<_, D>(simd, axis, scratch));
             (len / 2).next_multiple_of(LANES).min(len)
         } else if depth < MAX_MIDPOINT_DEPTH {
-            let middle = (corners[axis] + extent / 2.0).max(corners[axis].next_up());
-            block.partition_in_parallel(&|point| point[axis] < middle)
+            let middle = (low + extent / 2.0).max(low.next_up());
+            block.partition_in_parallel(&|point| point[axis].into() < middle)
         } else {
             let mut points: Vec<_> = block.coordinates.chunks(dim).collect();
             let median =
@@ -126,55 +140,36 @@ impl Piece {
 }
 
 /// A total order on distinct points.
-fn along(axis: usize, a: &[f64], b: &[f64]) -> Ordering {
-    a[axis].total_cmp(&b[axis]).then_with(|| a.partial_cmp(b).unwrap_or(Ordering::Equal))
+fn along<T: Real>(axis: usize, a: &[T], b: &[T]) -> Ordering {
+    (a[axis], a).partial_cmp(&(b[axis], b)).unwrap_or(Ordering::Equal)
 }
 
 /// The axis on which a box is widest, and its width there.
-fn widest(corners: &[f64]) -> (usize, f64) {
+fn widest<T: Real>(corners: &[T]) -> (usize, f64) {
     let (low, high) = corners.split_at(corners.len() / 2);
-    let widths = low.iter().zip(high).map(|(low, high)| high - low).enumerate();
+    let widths = low.iter().zip(high).map(|(&low, &high)| high.into() - low.into()).enumerate();
     widths.fold((0, 0.0), |best, next| if next.1 > best.1 { next } else { best })
 }
 
 /// Sets `corners` to the smallest box around the points.
-fn enclose(coordinates: &[f64], corners: &mut [f64]) {
+fn enclose<T: Real>(coordinates: &[T], corners: &mut [T]) {
     let dim = corners.len() / 2;
     if coordinates.len() > 8 * PARALLEL.max(dim) {
         let (a, b) = coordinates.split_at(coordinates.len() / dim / 2 * dim);
-        let mut both = vec![0.0; 4 * dim];
+        let mut both = vec![T::zeroed(); 4 * dim];
         let (of_a, of_b) = both.split_at_mut(2 * dim);
         rayon::join(|| enclose(a, of_a), || enclose(b, of_b));
         return enclose(&both, corners);
     }
     specialize!(dim, |_, D| {
-        let dim = known::<D>(dim);
-        let (low, high) = corners[..2 * dim].split_at_mut(dim);
-        stretch::<D>(coordinates, low, high)
+        clear(&mut corners[..2 * known::<D>(dim)]);
+        stretch::<T, T, D>(corners, coordinates);
     });
 }
 
-#[inline(always)]
-fn stretch<const D: usize>(coordinates: &[f64], low: &mut [f64], high: &mut [f64]) {
-    low.fill(f64::INFINITY);
-    high.fill(f64::NEG_INFINITY);
-    for point in coordinates.chunks_exact(low.len()) {
-        for ((low, high), &value) in low.iter_mut().zip(&mut *high).zip(point) {
-            // The comparisons are quicker in registers. In memory they become slow masked stores.
-            (*low, *high) = match D {
-                0 => (low.min(value), high.max(value)),
-                _ => (
-                    if value < *low { value } else { *low },
-                    if value > *high { value } else { *high },
-                ),
-            };
-        }
-    }
-}
-
 /// The points of one node, with the rows that they came from.
-struct Block<'a> {
-    coordinates: &'a mut [f64],
+struct Block<'a, T> {
+    coordinates: &'a mut [T],
     ids: &'a mut [u32],
     dim: usize,
     start: u32,
@@ -182,7 +177,7 @@ struct Block<'a> {
     serial: usize,
 }
 
-impl Block<'_> {
+impl<T: Real> Block<'_, T> {
     fn split_at(self, at: usize) -> (Self, Self) {
         let Self { dim, start, serial, .. } = self;
         let (left, right) = self.coordinates.split_at_mut(at * dim);
@@ -194,7 +189,7 @@ impl Block<'_> {
     }
 
     /// Moves the points that are `is_left` to the front, and counts them.
-    fn partition_in_parallel(&mut self, is_left: &(impl Fn(&[f64]) -> bool + Sync)) -> usize {
+    fn partition_in_parallel(&mut self, is_left: &(impl Fn(&[T]) -> bool + Sync)) -> usize {
         let (half, dim) = (self.ids.len() / 2, self.dim);
         // Halving costs extra swaps, so it stops once each thread has a share of all the points.
         if self.ids.len() <= self.serial {
@@ -213,7 +208,7 @@ impl Block<'_> {
     }
 
     #[inline(always)]
-    fn partition<const D: usize>(&mut self, is_left: impl Fn(&[f64]) -> bool) -> usize {
+    fn partition<const D: usize>(&mut self, is_left: impl Fn(&[T]) -> bool) -> usize {
         let dim = known::<D>(self.dim);
         let (coordinates, ids) = (&mut *self.coordinates, &mut *self.ids);
         let mut n_left = coordinates.chunks_exact(dim).take_while(|point| is_left(point)).count();
@@ -232,13 +227,13 @@ impl Block<'_> {
 
     /// Sorts a small block with no branches on the data, by counting the points below each.
     #[inline(always)]
-    fn sort<S: Simd, const D: usize>(&mut self, simd: S, axis: usize, scratch: &mut Vec<f64>) {
+    fn sort<S: Simd, const D: usize>(&mut self, simd: S, axis: usize, scratch: &mut Vec<T>) {
         let (len, dim) = (self.ids.len(), known::<D>(self.dim));
         scratch.clear();
         scratch.extend_from_slice(self.coordinates);
         let point = |at: usize| &scratch[at * dim..][..dim];
         let mut keys = [f64::INFINITY; SMALL];
-        (0..len).for_each(|at| keys[at] = point(at)[axis]);
+        (0..len).for_each(|at| keys[at] = point(at)[axis].into());
         let groups = &keys.as_chunks::<LANES>().0[..len.div_ceil(LANES)];
 
         let mut order = [0u8; SMALL];

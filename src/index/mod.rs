@@ -8,18 +8,21 @@ mod kd;
 mod nearest;
 mod packet;
 mod queries;
+mod tree;
 
 use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
 pub(crate) use backend::EXACT;
-pub(crate) use blocked::{Cells, Groups, Sieve};
-pub(crate) use boxes::BoxTree;
+pub use backend::WIDE;
+pub(crate) use blocked::{Catch, Cells, Groups, Hits, Panel, Probe, Sieve, WIDTH, spaced};
+pub(crate) use boxes::Boxes;
 pub(crate) use nearest::Neighbor;
 pub(crate) use packet::{Packet, Stack, Visitor};
 pub use queries::Queries;
 pub(crate) use queries::Search;
+use tree::PointTree;
 
 use crate::density::Moments;
 use crate::error::require;
@@ -35,12 +38,13 @@ use crate::{Error, Result, Rows};
 /// point, so no result depends on the order of the rows or on the number of threads.
 /// A point of weight zero is absent: it can be asked about, but no search finds it.
 pub struct Index {
-    pub(crate) tree: Arc<BoxTree>,
+    pub(crate) tree: Arc<PointTree>,
     backends: Arc<backend::Backends>,
     weights: Vec<f64>,
     pub(crate) node_weights: Vec<f64>,
     n_present: usize,
     pub(crate) moments: OnceLock<Moments>,
+    present_lanes: OnceLock<Vec<u64>>,
 }
 
 impl Index {
@@ -50,7 +54,7 @@ impl Index {
         weights.map_or(Ok(()), |weights| check_weights(weights, rows.len()))?;
         let mut point_of_row = rows.representatives()?;
         let mut distinct = positions_where(rows.len(), |row| point_of_row[row] == row as u32);
-        let tree = BoxTree::build(rows, &mut distinct)?;
+        let tree = PointTree::build(rows, &mut distinct)?;
 
         let position = Slots::zeroed(rows.len())?;
         let placed = distinct.par_iter().enumerate().with_min_len(GRAIN);
@@ -83,7 +87,7 @@ impl Index {
     }
 
     fn assemble(
-        tree: Arc<BoxTree>,
+        tree: Arc<PointTree>,
         backends: Arc<backend::Backends>,
         weights: Vec<f64>,
     ) -> Result<Self> {
@@ -92,7 +96,8 @@ impl Index {
         require(total.is_finite(), "the sum of the weights", "finite", total)?;
         let present = |chunk: &[f64]| chunk.iter().filter(|&&weight| weight > 0.0).count();
         let n_present = weights.par_chunks(16 * GRAIN).map(present).sum();
-        Ok(Self { tree, backends, weights, node_weights, n_present, moments: OnceLock::new() })
+        let (moments, present_lanes) = Default::default();
+        Ok(Self { tree, backends, weights, node_weights, n_present, moments, present_lanes })
     }
 
     /// The number of distinct points, absent ones included.
@@ -106,8 +111,8 @@ impl Index {
     }
 
     /// The coordinates, point after point.
-    pub fn points(&self) -> &[f64] {
-        &self.tree.coordinates
+    pub fn points(&self) -> Rows<'_> {
+        Rows::stored(self.tree.values(), self.dim())
     }
 
     /// The weight of each point.

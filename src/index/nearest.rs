@@ -5,7 +5,6 @@ use fearless_simd::{prelude::*, u64x8};
 use super::build::MAX_LEAF;
 use super::packet::Stack;
 use super::{Packet, Search, Visitor};
-use crate::points::squared_distance;
 use crate::runtime::simd::{LANES, Lanes, bits, each_bit};
 
 /// A point and its squared distance from a query. The nearer, then the earlier, comes first.
@@ -39,10 +38,6 @@ type Found = [Vec<Neighbor>; LANES];
 
 impl Search for Nearest<'_> {
     type Scratch = Found;
-
-    fn radius(&self) -> Option<f64> {
-        (self.reach < f64::MAX).then_some(self.reach)
-    }
 
     #[inline(always)]
     fn run<S: Simd, const D: usize>(
@@ -131,7 +126,7 @@ impl<S: Simd> Ranking<S> {
         {
             let point = (key.to_bits() & self.point_bits) as u32;
             let query = columns.iter().map(|column| column[lane]);
-            let squared = squared_distance(query, packet.index.tree.point::<D>(point as usize));
+            let squared = packet.index.tree.squared_from::<D>(query, point);
             found.push(Neighbor { squared, point });
         }
         if !found.is_sorted_by(|a, b| a.squared < b.squared) {

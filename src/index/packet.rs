@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
-use super::Index;
 use super::build::{MAX_DEPTH, MAX_LEAF};
-use crate::runtime::simd::{LANES, Lanes, bits, each_bit, known};
+use super::{Boxes, Index};
+use crate::real::Precision;
+use crate::runtime::simd::{LANES, Lanes, bits, known};
 
 /// What a search does on its walk. All distances are squared.
 pub trait Visitor<S: Simd> {
@@ -40,6 +41,7 @@ pub trait Visitor<S: Simd> {
 pub struct Packet<'a, S: Simd, const D: usize> {
     pub simd: S,
     pub index: &'a Index,
+    pub boxes: &'a Boxes,
     pub len: usize,
     /// Where each lane's answer goes.
     pub slots: [u32; LANES],
@@ -47,8 +49,6 @@ pub struct Packet<'a, S: Simd, const D: usize> {
     pub points: [u32; LANES],
     /// A point near the queries, whose leaf is opened first.
     pub anchor: usize,
-    /// A bit for each point that may be in reach. It takes the place of the tree.
-    pub shortlist: Option<&'a [u64]>,
     pub columns: &'a [Lanes<S>],
 }
 
@@ -56,12 +56,14 @@ pub struct Packet<'a, S: Simd, const D: usize> {
 pub struct Stack<S: Simd> {
     nodes: [usize; MAX_DEPTH],
     gaps: [Lanes<S>; MAX_DEPTH],
+    /// Room for some points that are stored in single precision.
+    widened: Vec<f64>,
 }
 
 impl<S: Simd> Stack<S> {
     #[inline(always)]
     pub fn new(simd: S) -> Self {
-        Self { nodes: [0; _], gaps: [Lanes::splat(simd, 0.0); _] }
+        Self { nodes: [0; _], gaps: [Lanes::splat(simd, 0.0); _], widened: Vec::new() }
     }
 }
 
@@ -83,7 +85,7 @@ impl<S: Simd, const D: usize> Packet<'_, S, D> {
         let columns = self.columns();
         let mut corners = [(&[][..], &[][..]); N];
         for at in 0..N {
-            let (low, high) = self.index.tree.corners::<D>(nodes[at]);
+            let (low, high) = self.boxes.corners::<D>(nodes[at]);
             corners[at] = (&low[..columns.len()], &high[..columns.len()]);
         }
         let mut sums = [self.splat(0.0); N];
@@ -105,7 +107,7 @@ impl<S: Simd, const D: usize> Packet<'_, S, D> {
     /// The distance to the farthest corner of a node's box.
     #[inline(always)]
     pub fn farthest(&self, node: usize) -> Lanes<S> {
-        let (low, high) = self.index.tree.corners::<D>(node);
+        let (low, high) = self.boxes.corners::<D>(node);
         let mut sum = self.splat(0.0);
         for ((&query, &low), &high) in self.columns().iter().zip(low).zip(high) {
             let side = (query - low).max(self.splat(high) - query);
@@ -117,9 +119,6 @@ impl<S: Simd, const D: usize> Packet<'_, S, D> {
     /// Shows `visitor` every present point that a lane may reach, the nearer boxes first.
     #[inline(always)]
     pub fn walk(&self, stack: &mut Stack<S>, visitor: &mut impl Visitor<S>) {
-        if let (0, Some(shortlist)) = (D, self.shortlist) {
-            return self.run_through(shortlist, visitor);
-        }
         let tree = &*self.index.tree;
         // The way down to the packet's own leaf needs no distances, so these gaps overlap.
         let (mut node, mut depth) = (0, 0);
@@ -148,7 +147,7 @@ impl<S: Simd, const D: usize> Packet<'_, S, D> {
                     depth += 1;
                     continue;
                 }
-                self.scan(tree.span(node), visitor);
+                self.scan(tree.span(node), &mut stack.widened, visitor);
                 visitor.leaves();
             }
             let Some(below) = depth.checked_sub(1) else { return };
@@ -157,11 +156,11 @@ impl<S: Simd, const D: usize> Packet<'_, S, D> {
     }
 
     #[inline(always)]
-    fn scan(&self, leaf: Range<usize>, visitor: &mut impl Visitor<S>) {
-        if D > 0 {
+    fn scan(&self, leaf: Range<usize>, widened: &mut Vec<f64>, visitor: &mut impl Visitor<S>) {
+        if let (1.., Precision::Double(values)) = (D, self.index.tree.values()) {
             let weights = &self.index.weights[leaf.clone()];
             let columns: [_; D] = std::array::from_fn(|axis| self.columns[axis]);
-            let rows = self.index.tree.coordinates[leaf.start * D..leaf.end * D].chunks_exact(D);
+            let rows = values[leaf.start * D..leaf.end * D].chunks_exact(D);
             let all_present = self.index.all_present();
             for ((point, row), &weight) in leaf.zip(rows).zip(weights) {
                 if (all_present || weight > 0.0) && visitor.wants(point) {
@@ -171,23 +170,13 @@ impl<S: Simd, const D: usize> Packet<'_, S, D> {
             }
             return;
         }
-        self.meet(leaf, visitor);
-    }
-
-    #[inline(always)]
-    fn run_through(&self, shortlist: &[u64], visitor: &mut impl Visitor<S>) {
-        let words = shortlist.iter().enumerate();
-        let mut points =
-            words.flat_map(|(at, &word)| each_bit(word).map(move |bit| 64 * at + bit)).peekable();
-        while points.peek().is_some() && visitor.reach().simd_ge(0.0).any_true() {
-            self.meet(points.by_ref().take(MAX_LEAF), visitor);
-            visitor.leaves();
+        if D == 0 {
+            self.meet(leaf, widened, visitor);
         }
     }
 
-    /// Takes at most a leaf's worth of points.
     #[inline(always)]
-    fn meet<V: Visitor<S>>(&self, points: impl Iterator<Item = usize>, visitor: &mut V) {
+    fn meet<V: Visitor<S>>(&self, points: Range<usize>, widened: &mut Vec<f64>, visitor: &mut V) {
         let (mut wanted, mut count) = ([0; MAX_LEAF], 0);
         if self.index.all_present() && !V::IS_CHOOSY {
             for (entry, point) in wanted.iter_mut().zip(points) {
@@ -202,10 +191,10 @@ impl<S: Simd, const D: usize> Packet<'_, S, D> {
         // One sum at a time would wait on its own additions.
         let mut wanted = &wanted[..count];
         if S::f64s::LEN >= LANES {
-            wanted = self.measure::<8>(wanted, visitor);
+            wanted = self.measure::<8>(wanted, widened, visitor);
         }
-        wanted = self.measure::<4>(wanted, visitor);
-        self.measure::<1>(wanted, visitor);
+        wanted = self.measure::<4>(wanted, widened, visitor);
+        self.measure::<1>(wanted, widened, visitor);
     }
 
     /// Measures the points `N` at a time, and returns those left over.
@@ -213,13 +202,23 @@ impl<S: Simd, const D: usize> Packet<'_, S, D> {
     fn measure<'p, const N: usize>(
         &self,
         points: &'p [u32],
+        widened: &mut Vec<f64>,
         visitor: &mut impl Visitor<S>,
     ) -> &'p [u32] {
+        let (tree, dim) = (&*self.index.tree, self.columns.len());
         let (tiles, rest) = points.as_chunks::<N>();
         for tile in tiles {
+            let (values, places) = match tree.values() {
+                Precision::Double(values) => (values, *tile),
+                Precision::Single(_) => {
+                    widened.clear();
+                    tile.iter().for_each(|&point| tree.append(point as usize, widened));
+                    (&widened[..], std::array::from_fn(|at| at as u32))
+                }
+            };
             let mut rows = [&[][..]; N];
-            for (row, &point) in rows.iter_mut().zip(tile) {
-                *row = &self.index.tree.point::<D>(point as usize)[..self.columns.len()];
+            for (row, place) in rows.iter_mut().zip(places) {
+                *row = &values[place as usize * dim..][..dim];
             }
             let distances = self.distances(self.columns, rows);
             let least = distances[1..].iter().fold(distances[0], |least, &it| least.min(it));

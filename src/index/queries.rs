@@ -6,8 +6,9 @@ use fearless_simd::prelude::*;
 use rayon::prelude::*;
 
 use super::packet::{Packet, Stack};
-use super::{Cells, Index};
+use super::{Boxes, Index};
 use crate::error::require_length;
+use crate::real::{either, wide};
 use crate::runtime::simd::{LANES, Lanes, known, specialize};
 use crate::runtime::{GRAIN, interrupt};
 use crate::{Error, NONE, Result, Rows};
@@ -37,11 +38,6 @@ impl Queries<'_> {
 /// A job that is done one packet at a time. `run` must be inlined, to be vectorised.
 pub trait Search: Sync {
     type Scratch: Default;
-
-    /// The squared radius that every query stays within, if there is one.
-    fn radius(&self) -> Option<f64> {
-        None
-    }
 
     fn run<S: Simd, const D: usize>(
         &self,
@@ -89,16 +85,28 @@ impl Index {
         }
     }
 
+    /// The coordinates of the queries in the `slots`.
+    pub(super) fn gather(
+        &self,
+        queries: Queries,
+        slots: impl ExactSizeIterator<Item = usize>,
+    ) -> Vec<f64> {
+        match queries {
+            Queries::All => self.points().gather(slots),
+            Queries::Points(points) => {
+                self.points().gather(slots.map(|slot| points[slot] as usize))
+            }
+            Queries::Rows(rows) => rows.gather(slots),
+        }
+    }
+
     pub(crate) fn search(&self, queries: Queries, search: &impl Search) -> Result<()> {
         let len = self.count(queries)?;
-        let order = self.spatial_order(queries);
+        let boxes = self.boxes()?;
+        let order = self.spatial_order(boxes, queries);
         let starts = matches!(queries, Queries::All).then_some(&self.tree.packets[..]);
         let n_packets = starts.map_or(len.div_ceil(LANES), |starts| starts.len() - 1);
-        let screen = match search.radius() {
-            Some(reach) => self.screen(len, reach)?.zip(Some(reach)),
-            None => None,
-        };
-        let batch = Batch { index: self, screen, queries, len, order: order.as_deref(), starts };
+        let batch = Batch { index: self, boxes, queries, len, order: order.as_deref(), starts };
         let task = (n_packets / (8 * rayon::current_num_threads())).clamp(4, TASK);
         (0..n_packets).into_par_iter().step_by(task).with_max_len(8).try_for_each(|first| {
             let packets = first..n_packets.min(first + task);
@@ -107,7 +115,7 @@ impl Index {
     }
 
     /// The queries' slots in tree order, unless they are in it already.
-    fn spatial_order(&self, queries: Queries) -> Option<Vec<u32>> {
+    fn spatial_order(&self, boxes: &Boxes, queries: Queries) -> Option<Vec<u32>> {
         let sorted = |len: usize, key: &(dyn Fn(usize) -> usize + Sync)| {
             let slots = (0..len).into_par_iter().with_min_len(GRAIN);
             let mut keyed: Vec<_> =
@@ -120,7 +128,7 @@ impl Index {
                 sorted(points.len(), &|slot| points[slot] as usize)
             }
             Queries::Rows(rows) => {
-                sorted(rows.len(), &|row| self.tree.home(|axis| rows.get(row, axis)))
+                sorted(rows.len(), &|row| boxes.home(&self.tree, |axis| rows.get(row, axis)))
             }
             _ => None,
         }
@@ -130,7 +138,7 @@ impl Index {
 struct Batch<'a> {
     index: &'a Index,
     queries: Queries<'a>,
-    screen: Option<(&'a Cells, f64)>,
+    boxes: &'a Boxes,
     len: usize,
     order: Option<&'a [u32]>,
     /// Where each packet starts, unless all are full.
@@ -149,27 +157,6 @@ impl Batch<'_> {
         (std::array::from_fn(|lane| slot((first + lane).min(end - 1))), end - first)
     }
 
-    /// For each packet, a bit for each point that it may reach; nothing without a screen.
-    fn shortlists(&self, packets: Range<usize>) -> Result<Vec<Vec<u64>>> {
-        let Some((cells, reach)) = self.screen else { return Ok(Vec::new()) };
-        let mut lists = vec![vec![0; self.index.n_points().div_ceil(64)]; packets.len()];
-        let (mut owners, mut coordinates) = (Vec::new(), Vec::new());
-        for (list, (slots, len)) in packets.map(|packet| self.slots(packet)).enumerate() {
-            let slots = slots[..len].iter().map(|&slot| slot as usize);
-            owners.extend(std::iter::repeat_n(list, len));
-            match self.queries {
-                Queries::Rows(rows) => coordinates.extend(rows.gather(slots)),
-                queries => slots
-                    .filter_map(|slot| queries.point(slot))
-                    .for_each(|point| coordinates.extend(self.index.tree.point::<0>(point))),
-            }
-        }
-        cells.mark_within(&coordinates, reach, |query, point| {
-            lists[owners[query]][point / 64] |= 1 << (point % 64)
-        })?;
-        Ok(lists)
-    }
-
     #[inline(always)]
     fn run<S: Simd, const D: usize, Job: Search>(
         &self,
@@ -181,8 +168,7 @@ impl Batch<'_> {
         let mut columns = vec![Lanes::splat(simd, 0.0); known::<D>(index.dim())];
         let mut stack = Stack::new(simd);
         let mut scratch = Job::Scratch::default();
-        let shortlists = self.shortlists(packets.clone())?;
-        for (at, packet) in packets.enumerate() {
+        for packet in packets {
             interrupt::check()?;
             let ((slots, len), mut points) = (self.slots(packet), [NONE; LANES]);
             for (lane, &slot) in slots.iter().enumerate() {
@@ -196,19 +182,23 @@ impl Batch<'_> {
                         continue;
                     }
                 };
-                let point = index.tree.point::<D>(points[lane] as usize);
-                columns.iter_mut().zip(point).for_each(|(column, &value)| column[lane] = value);
+                either!(index.tree.point::<D>(points[lane] as usize), |point| {
+                    columns.iter_mut().zip(wide(point)).for_each(|(column, it)| column[lane] = it);
+                });
             }
             let middle = len / 2;
             let anchor = match points[middle] {
-                NONE => index.tree.span(index.tree.home(|axis| columns[axis][middle])).start,
+                NONE => {
+                    let home = self.boxes.home(&index.tree, |axis| columns[axis][middle]);
+                    index.tree.span(home).start
+                }
                 point => point as usize,
             };
             let packet = Packet::<S, D> {
                 simd,
                 index,
                 len,
-                shortlist: shortlists.get(at).map(Vec::as_slice),
+                boxes: self.boxes,
                 slots,
                 points,
                 anchor,

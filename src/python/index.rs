@@ -8,6 +8,7 @@ use super::arrays::{Floats, Ids, ListArg, QueriesArg, RowsArg, Table, ask, ids, 
 use super::graph::{Tables, tables};
 use super::hierarchy::PyHierarchy;
 use super::threads::run;
+use crate::real::{Precision, Real, either};
 use crate::{Accuracy, Index};
 
 #[pyclass(frozen, name = "Index", module = "levelvote._core")]
@@ -21,7 +22,7 @@ impl PyIndex {
         run(py, || Index::restore(points.check()?, weights)).map(Self)
     }
 
-    fn __getnewargs__<'py>(this: &Bound<'py, Self>) -> (Table<'py, f64>, Floats<'py>) {
+    fn __getnewargs__<'py>(this: &Bound<'py, Self>) -> (Bound<'py, PyAny>, Floats<'py>) {
         (Self::points(this), Self::weights(this))
     }
 
@@ -38,8 +39,17 @@ impl PyIndex {
     }
 
     #[getter]
-    fn points<'py>(this: &Bound<'py, Self>) -> Table<'py, f64> {
-        view(this, |Self(index)| ([index.n_points(), index.dim()], index.points()))
+    fn points<'py>(this: &Bound<'py, Self>) -> Bound<'py, PyAny> {
+        let index = &this.get().0;
+        let shape = [index.n_points(), index.dim()];
+        match index.tree.values() {
+            Precision::Single(_) => {
+                view(this, |Self(index)| (shape, stored::<f32>(index))).into_any()
+            }
+            Precision::Double(_) => {
+                view(this, |Self(index)| (shape, stored::<f64>(index))).into_any()
+            }
+        }
     }
 
     #[getter]
@@ -135,4 +145,9 @@ impl PyIndex {
         let edges = ids(py, tree.edges.into_flattened()).reshape([shape[0] - 1, 2])?;
         Ok((PyHierarchy(tree.hierarchy), tree.core_distances.into_pyarray(py), neighbors, edges))
     }
+}
+
+/// The coordinates, of the type that they are known to have.
+fn stored<T: Real>(index: &Index) -> &[T] {
+    either!(index.tree.values(), |values| bytemuck::cast_slice(values))
 }

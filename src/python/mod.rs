@@ -48,6 +48,7 @@ mod _core {
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
         module.add("MAX_ROWS", crate::MAX_ROWS)?;
+        module.add("WIDE", crate::WIDE)?;
         module.add("KERNELS", crate::Kernel::names())
     }
 }

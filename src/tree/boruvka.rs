@@ -7,7 +7,6 @@ use super::edge::{Edge, Lowest};
 use super::foreign::offer_unlisted;
 use crate::components::UnionFind;
 use crate::index::EXACT;
-use crate::points::squared_distance;
 use crate::runtime::gather::positions_where;
 use crate::runtime::{GRAIN, interrupt};
 use crate::{Index, Result};
@@ -50,8 +49,7 @@ struct Forest<'a> {
 impl Forest<'_> {
     #[inline]
     fn edge(&self, a: u32, b: u32) -> Edge {
-        let [from, to] = [a, b].map(|point| self.index.tree.point::<0>(point as usize));
-        Edge::new(a, b, squared_distance(from.iter().copied(), to), &self.near.cores)
+        Edge::new(a, b, self.index.tree.squared_between(a, b), &self.near.cores)
     }
 
     /// Each point's lowest edge, where its list alone proves that.

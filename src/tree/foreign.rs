@@ -63,12 +63,10 @@ fn offer_from_cells(
             near.raise_floor(points[slot] as usize, reach(slot));
         }
     };
-    let groups = Some(Groups { of_point: component, floors: &near.cores });
-    Sieve { k: 1, reach: &reach, groups, probes: near.probes, sink: &sink }.run(
-        index,
-        cells,
-        Queries::Points(&points),
-    )
+    let (queries, groups) =
+        (Queries::Points(&points), Some(Groups::new(cells, component, &near.cores)));
+    Sieve { index, queries, k: 1, reach: &reach, groups, probes: near.probes, sink: &sink }
+        .run(cells)
 }
 
 struct Foreign<'a> {

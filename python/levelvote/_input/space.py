@@ -6,8 +6,9 @@ from functools import partial
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
+from levelvote._core import WIDE
 from levelvote._input.checks import check_choice, refuse_rows
 from levelvote._runtime.parallel import each, each_batch
 from levelvote._state import State
@@ -22,11 +23,12 @@ class Space(State):
     """A fitted transform. `divisors` holds what each column is divided by, if anything.
 
     Distances in the user's units are Euclidean ones between the scaled rows, one minus the
-    cosine, or degrees of arc.
+    cosine, or degrees of arc. Directions are rounded to float32 if the fit's rows were `single`.
     """
 
     metric: str
     divisors: Floats | None
+    single: bool = False
 
     @classmethod
     def fit(
@@ -34,19 +36,8 @@ class Space(State):
     ) -> Self:
         """Fit to `rows`. `scale` is None or False, True or "standard", "auto", or the divisors."""
         check_choice("metric", metric, METRICS)
-        if isinstance(scale, str):
-            check_choice("scale", scale, ("auto", "standard"))
-        automatic = isinstance(scale, str) and scale == "auto"
-        if scale is None or scale is False or (automatic and metric != "euclidean"):
-            return cls(metric, None)
-        if metric == "haversine":
-            raise ValueError("Latitude and longitude cannot be scaled. Pass scale=None.")
-        if scale is not True and not isinstance(scale, str):
-            return cls(metric, _as_divisors(scale, rows.shape[1]))
-        means, deviations, ranges = np.array(each(partial(_describe, weights), list(rows.T))).T
-        if automatic and not _in_mixed_units(means, deviations, ranges):
-            return cls(metric, None)
-        return cls(metric, np.where(deviations > 0, deviations, 1.0))
+        single = rows.dtype == np.float32 and rows.shape[1] >= WIDE
+        return cls(metric, _find_divisors(rows, weights, metric, scale), single)
 
     def transform(self, rows: Rows) -> Rows:
         """The rows as points of the Euclidean space; the same array if nothing changes."""
@@ -54,7 +45,7 @@ class Space(State):
             with np.errstate(over="ignore"):
                 rows = np.nan_to_num(rows / self.divisors, copy=False)
         if self.metric == "cosine":
-            return _directions(rows)
+            return _directions(rows, np.float32 if self.single else np.float64)
         return _on_globe(rows) if self.metric == "haversine" else rows
 
     def to_euclidean(self, distance: float) -> float:
@@ -74,6 +65,24 @@ class Space(State):
             arcs = np.degrees(2 * np.arcsin(np.minimum(lengths / 2, 1)))
             return np.where(np.isinf(lengths), lengths, arcs)
         return lengths
+
+
+def _find_divisors(
+    rows: Rows, weights: Floats | None, metric: str, scale: str | bool | ArrayLike | None
+) -> Floats | None:
+    if isinstance(scale, str):
+        check_choice("scale", scale, ("auto", "standard"))
+    automatic = isinstance(scale, str) and scale == "auto"
+    if scale is None or scale is False or (automatic and metric != "euclidean"):
+        return None
+    if metric == "haversine":
+        raise ValueError("Latitude and longitude cannot be scaled. Pass scale=None.")
+    if scale is not True and not isinstance(scale, str):
+        return _as_divisors(scale, rows.shape[1])
+    means, deviations, ranges = np.array(each(partial(_describe, weights), list(rows.T))).T
+    if automatic and not _in_mixed_units(means, deviations, ranges):
+        return None
+    return np.where(deviations > 0, deviations, 1.0)
 
 
 def _as_divisors(scale: ArrayLike, n_columns: int) -> Floats:
@@ -128,8 +137,8 @@ def _in_mixed_units(means: Floats, deviations: Floats, ranges: Floats) -> bool:
     return bool(deviations.max() > 10 * np.quantile(deviations, 0.25))
 
 
-def _directions(rows: Rows) -> Floats:
-    directions, largest = np.empty(rows.shape), np.empty((len(rows), 1))
+def _directions(rows: Rows, dtype: DTypeLike) -> Rows:
+    directions, largest = np.empty(rows.shape, dtype), np.empty((len(rows), 1))
 
     def normalize(batch: slice) -> None:
         largest[batch] = np.abs(rows[batch]).max(axis=1, keepdims=True)

@@ -320,7 +320,7 @@ class LevelSetClassifier(VotingClassifierBase):
         given = separation, link_radius, self.offset, self.clipping, self.min_measure
         if self.schedule == "adaptive":
             return AdaptiveSchedule(*given)
-        extents = np.ptp(index.points[index.weights > 0], axis=0)
+        extents = np.ptp(index.points[index.weights > 0].astype(np.float64), axis=0)
         cube = float(index.weights.sum()), len(extents), float(extents.max()) or 1.0
         return PaperSchedule(*given, *cube, self.smoothness, self.level_exponent)
 

@@ -86,7 +86,7 @@ class HistogramDensity(State):
         """Count the present points."""
         points, weights = index.points[index.weights > 0], index.weights[index.weights > 0]
         # The median, unlike a corner, costs no precision when there is a far outlier.
-        origin = np.median(points, axis=0) - width / 2
+        origin = np.median(points.astype(np.float64), axis=0) - width / 2
         cells = Index.build(np.floor((points - origin) / width), weights)[0]
         log_quantum = -math.log(weights.sum()) - points.shape[1] * math.log(width)
         return cls(index, cells, origin, width, log_quantum)
@@ -140,7 +140,7 @@ class ModelDensity(Delegate):
 
     def at(self, rows: Rows | None) -> Floats:
         """See `Density`."""
-        points = self.index.points if rows is None else rows.astype(np.float64)
+        points = np.asarray(self.index.points if rows is None else rows, dtype=np.float64)
         scores = self.fitted.score_samples(np.clip(points, -1e150, 1e150))
         return np.where(np.isnan(scores), -np.inf, scores).astype(np.float64)
 
@@ -150,7 +150,7 @@ class ModelDensity(Delegate):
 
     def _fit(self, estimator: Any) -> None:
         present = self.index.weights > 0
-        points, weights = self.index.points[present], self.index.weights[present]
+        points, weights = self.index.points[present].astype(np.float64), self.index.weights[present]
         if np.all(weights == 1):
             estimator.fit(points)
         elif has_fit_parameter(estimator, "sample_weight"):

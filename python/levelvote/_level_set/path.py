@@ -9,7 +9,7 @@ from levelvote._core import Index
 from levelvote._level_set.cuts import LevelSet, LevelSets
 from levelvote._level_set.schedule import TIE
 from levelvote._state import State
-from levelvote._typing import Bools, Floats, Ids
+from levelvote._typing import Bools, Floats, Ids, Rows
 from levelvote._voting.vote import Ballots, Vote
 
 MASSES = np.array([1, 0.98, 0.95, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1])
@@ -42,7 +42,7 @@ class Jury(NamedTuple):
 
     @classmethod
     def summon(
-        cls, labels: Ballots, labeled: Floats, index: Index, min_purity: float, *, wary: bool
+        cls, labels: Ballots, labeled: Rows, index: Index, min_purity: float, *, wary: bool
     ) -> Self:
         """`labeled` has each label's coordinates. Only a `wary` jury lets rivals contest a vote."""
         codes = np.full(len(index), -1, dtype=np.int32)

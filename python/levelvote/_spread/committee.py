@@ -77,7 +77,7 @@ def _support_of_shapes(
     """
     classes = scores.argmax(axis=1)
     classes[lessons.nodes] = lessons.codes
-    even, plain = terrain.landmarks.index.points, terrain.landmarks.plain
+    even, plain = terrain.landmarks.even, terrain.landmarks.plain
     points = even if even.shape[1] <= FEW_COLUMNS else plain[:, :FEW_COLUMNS]
     proba = shape_probabilities(points, classes, lessons.n_classes)
     agreement = float(np.mean(proba.argmax(axis=1) == classes))

@@ -116,7 +116,7 @@ def _by_forest(terrain: Terrain, lessons: Lessons) -> _Opinions:
     """Cuts along the given columns, as gates are drawn, and along the even view's axes."""
     landmarks = terrain.landmarks
     rows = np.hstack([lessons.plain, landmarks.even_view(lessons.plain)])
-    queries = np.hstack([landmarks.plain, landmarks.index.points])
+    queries = np.hstack([landmarks.plain, landmarks.even])
     return [forest_votes(rows, lessons.codes, lessons.n_classes, queries)]
 
 

@@ -58,6 +58,11 @@ class Landmarks(State):
             plain_view, even_view, index, chosen[firsts], plain[firsts], anchors, pulls, mass
         )
 
+    @property
+    def even(self) -> Floats:
+        """Their coordinates in the even view."""
+        return np.asarray(self.index.points, dtype=np.float64)
+
     def __len__(self) -> int:
         return len(self.points)
 
@@ -76,7 +81,7 @@ class Landmarks(State):
         return anchors, pulls
 
 
-def _representatives(points: Floats, budget: int) -> Ids:
+def _representatives(points: Rows, budget: int) -> Ids:
     """An even sample, and the points farthest from the one before them in the index's order.
 
     That order keeps neighbours together, so a small, distant group is entered by a long step.
@@ -87,7 +92,7 @@ def _representatives(points: Floats, budget: int) -> Ids:
 
     def longest_steps(batch: slice) -> tuple[Floats, NDArray[np.intp]]:
         start = max(batch.start, 1)
-        steps = np.diff(points[start - 1 : batch.stop], axis=0)
+        steps = np.diff(np.asarray(points[start - 1 : batch.stop], dtype=np.float64), axis=0)
         lengths = np.einsum("ij,ij->i", steps, steps)
         longest = _largest(lengths, n_lonely)
         return lengths[longest], start + longest

@@ -16,7 +16,7 @@ from levelvote._spread.probability import balancing_offsets, fit_slope
 from levelvote._spread.support import fade, landmark_support
 from levelvote._spread.terrain import Terrain
 from levelvote._state import State
-from levelvote._typing import Bools, Floats, Ids
+from levelvote._typing import Bools, Floats, Ids, Rows
 from levelvote._voting.outside import Opinion
 from levelvote._voting.vote import Ballots
 
@@ -41,7 +41,7 @@ class Spread(State):
     firmness: float
 
     @classmethod
-    def fit(cls, terrain: Terrain, points: Floats, labels: Ballots, shares: Floats | None) -> Self:
+    def fit(cls, terrain: Terrain, points: Rows, labels: Ballots, shares: Floats | None) -> Self:
         """Spread `labels`, whose places are among `points`, towards the class `shares` if given."""
         landmarks, taught = terrain.landmarks, _syllabus(labels)
         if labels.n_classes == 1:

@@ -36,7 +36,7 @@ class Terrain(State):
         """Choose landmarks among the `fitted` points, and connect them."""
         landmarks = Landmarks.choose(fitted, n_landmarks)
         fine = Graph.connect(landmarks.plain, _FINE_NEIGHBORS, coarse=False)
-        broad = Graph.connect(landmarks.index.points, _BROAD_NEIGHBORS, coarse=True)
+        broad = Graph.connect(landmarks.even, _BROAD_NEIGHBORS, coarse=True)
         # A sparse landmark's own radius would vouch for all the emptiness around it.
         low, high = quantile(fine.radius, 0.5), quantile(fine.radius, 0.99)
         view = landmarks.plain_view

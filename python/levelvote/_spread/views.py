@@ -35,9 +35,9 @@ class PlainView(State):
     unseen: float
 
     @classmethod
-    def fit(cls, points: Floats) -> Self:
+    def fit(cls, points: Rows) -> Self:
         """Find the view from an even sample of the points."""
-        sample = points[stride(len(points), _SAMPLE)]
+        sample = np.asarray(points[stride(len(points), _SAMPLE)], dtype=np.float64)
         centre = median(sample[stride(len(sample), 255)])
         offsets = sample - centre
         lengths = np.linalg.norm(offsets, axis=1, keepdims=True)
@@ -119,7 +119,7 @@ def _whitening(scatter: Floats) -> Floats:
     return np.asarray(axes / np.sqrt(variances))
 
 
-def _grid_steps(points: Floats, probes: Ids) -> Floats:
+def _grid_steps(points: Rows, probes: Ids) -> Floats:
     """For each probe and column, the distance to the nearest other value in that column."""
     steps = np.zeros((len(probes), points.shape[1]))
     for column, values in enumerate(points.T):

@@ -236,7 +236,7 @@ class VotingClassifierBase(ClassifierMixin, Voter):  # type: ignore[misc]
 
             index = self._sample.index
             fitted = index.points[stride(len(index), MAX_POINTS)]
-            shift = estimate_shift(fitted, new, classify)
+            shift = estimate_shift(fitted.astype(np.float64), new.astype(np.float64), classify)
         return shift if self.scale_ is None else shift * self.scale_
 
     def _scored_marker(self) -> object:

@@ -117,8 +117,9 @@ class Supervised(Delegate):
 
     def _fit(self, estimator: Any) -> None:
         labels, options = self.nearest.labels, {}
+        rows = self.nearest.index.points[labels.places].astype(np.float64)
         if np.any(labels.weights != 1) and has_fit_parameter(estimator, "sample_weight"):
             options["sample_weight"] = labels.weights
         with warnings.catch_warnings():  # one label a class looks like regression to scikit-learn
             warnings.filterwarnings("ignore", "The number of unique classes")
-            estimator.fit(self.nearest.index.points[labels.places], labels.codes, **options)
+            estimator.fit(rows, labels.codes, **options)

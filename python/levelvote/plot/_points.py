@@ -55,7 +55,7 @@ def points(
     else:
         sample = model._sample
         if X is None:
-            rows: Rows = sample.by_row(sample.index.points, sample.absent)
+            rows: Rows = sample.by_row(sample.index.points.astype(np.float64), sample.absent)
         else:
             rows = model._space.transform(as_rows(X))
         both, names = _flatten(model, rows, sample.index.points[sample.point_of_row[labeled]])
@@ -88,7 +88,7 @@ def _checked_embedding(embedding: ArrayLike, n_rows: int) -> tuple[Floats, list[
     return plane, [plain_text(name) for name in getattr(embedding, "columns", ["", ""])]
 
 
-def _flatten(model: VotingClassifierBase, rows: Rows, labeled: Floats) -> tuple[Floats, list[str]]:
+def _flatten(model: VotingClassifierBase, rows: Rows, labeled: Rows) -> tuple[Floats, list[str]]:
     """Two coordinates for the transformed `rows` and then the `labeled` ones, and their names."""
     both: Floats = np.concatenate([rows, labeled], dtype=np.float64)
     space = model._space
@@ -98,7 +98,7 @@ def _flatten(model: VotingClassifierBase, rows: Rows, labeled: Floats) -> tuple[
         return np.degrees(angles), ["longitude", "latitude"]
     if both.shape[1] > 2:
         fitted = model._sample.index.points
-        some = fitted[stride(len(fitted), _PROJECTED_ROWS)]
+        some = fitted[stride(len(fitted), _PROJECTED_ROWS)].astype(np.float64)
         centre = some.mean(axis=0)
         directions = np.linalg.eigh((some - centre).T @ (some - centre))[1][:, :-3:-1]
         both -= centre

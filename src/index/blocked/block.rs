@@ -1,177 +1,202 @@
-//! Points packed for `f32` matrix products, with bounds on the error of those products.
+//! Points and queries as rounded offsets from an origin near them.
 
 use std::ops::Range;
 
-use fearless_simd::{dispatch, prelude::*};
+use fearless_simd::{dispatch, i16x16, i32x8, prelude::*};
 
+use super::gauge::{Gauge, STEPS, Scale};
+use super::products::{Factors, Line, Pair, TILE, WIDTH};
 use crate::MAX_COORDINATE;
-use crate::runtime::simd::{LANES, level};
+use crate::real::{Real, Values, either, quick_squared_distance, wide};
+use crate::runtime::simd::level;
 
-/// The points in a panel.
-pub const WIDTH: usize = 64;
-/// The queries that meet a panel at once. With four vectors each, their sums fill the registers.
-pub const TILE: usize = 6;
+pub trait Points<'a>: ExactSizeIterator<Item = Values<'a>> + Clone {}
+impl<'a, I: ExactSizeIterator<Item = Values<'a>> + Clone> Points<'a> for I {}
 
-#[derive(Clone, Copy)]
-#[repr(align(64))]
-pub struct Line(pub [f32; WIDTH]);
-
-/// Points as offsets from an origin near them, which keeps `f32` precise wherever they lie.
 pub struct Block {
-    pub origin: Vec<f64>,
+    origin: Vec<f64>,
     /// Nearest to the origin first, so that each panel is a thin shell.
     pub members: Vec<u32>,
     /// The least and greatest distance from the origin in each panel.
-    shells: Vec<[f64; 2]>,
-    /// The unit of the offsets.
+    pub shells: Vec<[f64; 2]>,
     pub radius: f64,
-    /// For each panel, minus half of the squared offsets, and then a line for each axis.
-    lines: Vec<Line>,
+    lines: Vec<Line<Pair>>,
+    steps: Vec<Line<f32>>,
+    /// Minus infinity in the spare lanes of the last panel.
+    norms: Vec<Line<f32>>,
 }
 
-/// Queries as offsets from a block's origin.
+/// Queries that are ready to meet one block.
 #[derive(Default)]
 pub struct Offsets {
-    values: Vec<f32>,
-    pub lengths: Vec<f64>,
+    values: Vec<Pair>,
+    lengths: Vec<Length>,
+    steps: Vec<f32>,
+    pub gauges: Vec<Gauge>,
 }
 
 impl Block {
-    pub fn new<'a>(origin: Vec<f64>, members: &[u32], point: impl Fn(u32) -> &'a [f64]) -> Self {
-        let dim = origin.len();
-        let mut ranked: Vec<_> =
-            members.iter().map(|&it| (length(point(it), &origin), it)).collect();
-        ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let radius = ranked.last().map_or(0.0, |last| last.0).max(1.0 / MAX_COORDINATE);
-        let mut lines = vec![Line([0.0; WIDTH]); ranked.len().div_ceil(WIDTH) * (dim + 1)];
-        for (panel, lines) in ranked.chunks(WIDTH).zip(lines.chunks_mut(dim + 1)) {
-            for (lane, &(length, member)) in panel.iter().enumerate() {
-                lines[0].0[lane] = (-0.5 * (length / radius).powi(2)) as f32;
-                for ((line, value), origin) in lines[1..].iter_mut().zip(point(member)).zip(&origin)
-                {
-                    line.0[lane] = ((value - origin) * radius.recip()) as f32;
-                }
-            }
+    pub fn new<'a>(origin: Vec<f64>, members: &[u32], point: impl Fn(u32) -> Values<'a>) -> Self {
+        let (pairs, mut offsets) = (origin.len().div_ceil(2), Offsets::default());
+        offsets.round(&origin, members.iter().map(|&member| point(member)));
+        let mut ranked: Vec<_> = offsets.lengths.iter().zip(0..).collect();
+        ranked.sort_unstable_by_key(|&(length, at)| (length.exact.to_bits(), at));
+        let radius = ranked.last().map_or(SHORTEST, |last| last.0.exact);
+        let n_panels = members.len().div_ceil(WIDTH);
+        let mut lines = vec![Line([[0; 2]; WIDTH]); n_panels * pairs];
+        let mut steps = vec![Line([0.0; WIDTH]); n_panels];
+        let mut norms = vec![Line([f32::NEG_INFINITY; WIDTH]); n_panels];
+        for (place, &(length, at)) in ranked.iter().enumerate() {
+            let (panel, lane) = (place / WIDTH, place % WIDTH);
+            steps[panel].0[lane] = length.step(radius);
+            norms[panel].0[lane] = (-0.5 * length.rounded_square / radius.powi(2)) as f32;
+            let lines = lines[panel * pairs..][..pairs].iter_mut();
+            lines.zip(&offsets.values[at * pairs..]).for_each(|(line, &pair)| line.0[lane] = pair);
         }
-        let shells =
-            ranked.chunks(WIDTH).map(|panel| [panel[0].0, panel[panel.len() - 1].0]).collect();
-        Self { origin, members: ranked.iter().map(|it| it.1).collect(), shells, radius, lines }
+        let ends = |panel: &[(&Length, _)]| [panel[0].0.exact, panel[panel.len() - 1].0.exact];
+        let shells = ranked.chunks(WIDTH).map(ends).collect();
+        let members = ranked.iter().map(|&(_, at)| members[at]).collect();
+        Self { origin, members, shells, radius, lines, steps, norms }
     }
 
     pub fn panels(&self) -> Range<usize> {
         0..self.shells.len()
     }
 
+    #[inline(always)]
     pub fn members_of(&self, panel: usize) -> &[u32] {
         &self.members[panel * WIDTH..self.members.len().min((panel + 1) * WIDTH)]
     }
 
-    pub fn load<'a>(
+    pub fn load<'a>(&self, queries: impl Points<'a>, offsets: &mut Offsets) {
+        offsets.round(&self.origin, queries);
+        let scale = Scale::new(self.radius, self.origin.len());
+        offsets.steps.clear();
+        offsets.steps.extend(offsets.lengths.iter().map(|it| it.step(self.radius)));
+        offsets.gauges.clear();
+        let gauge = |it: &Length| Gauge { length: it.exact, squared: it.rounded_square, scale };
+        offsets.gauges.extend(offsets.lengths.iter().map(gauge));
+    }
+
+    /// Scores a panel for one to [`TILE`] of the loaded queries.
+    #[inline(always)]
+    pub fn multiply<S: Simd>(
         &self,
-        queries: impl ExactSizeIterator<Item = &'a [f64]>,
-        offsets: &mut Offsets,
+        simd: S,
+        panel: usize,
+        offsets: &Offsets,
+        tile: &[u32],
+        scores: &mut [Line<f32>; TILE],
     ) {
-        let (dim, unit) = (self.origin.len(), self.radius.recip());
-        offsets.values.resize(offsets.values.len().max(queries.len() * dim), 0.0);
-        offsets.lengths.clear();
-        dispatch!(level(), _ => for (query, values) in queries.zip(offsets.values.chunks_mut(dim)) {
-            offsets.lengths.push(length(query, &self.origin));
-            for ((value, query), origin) in values.iter_mut().zip(query).zip(&self.origin) {
-                // So far out, the whole product is smaller than the error allowed for it.
-                *value = (((query - origin) * unit) as f32).clamp(-1e20, 1e20);
+        match scores.first_chunk_mut::<2>() {
+            Some(scores) if tile.len() <= 2 => self.multiply_by(simd, panel, offsets, tile, scores),
+            _ => self.multiply_by(simd, panel, offsets, tile, scores),
+        }
+    }
+
+    #[inline(always)]
+    fn multiply_by<S: Simd, const N: usize>(
+        &self,
+        simd: S,
+        panel: usize,
+        offsets: &Offsets,
+        tile: &[u32],
+        scores: &mut [Line<f32>; N],
+    ) {
+        let pairs = self.origin.len().div_ceil(2);
+        let (mut queries, mut steps) = ([&[][..]; N], [0.0; N]);
+        for at in 0..N {
+            let query = tile[at.min(tile.len() - 1)] as usize;
+            (queries[at], steps[at]) =
+                (&offsets.values[query * pairs..][..pairs], offsets.steps[query]);
+        }
+        let lines = &self.lines[panel * pairs..][..pairs];
+        let factors = Factors { lines, steps: &self.steps[panel], norms: &self.norms[panel] };
+        factors.multiply(simd, queries, steps, scores);
+    }
+
+    /// Gives `each` the place of a query, its gauge, and its scores in every panel.
+    #[inline(always)]
+    pub fn score_all<'a, S: Simd>(
+        &self,
+        simd: S,
+        queries: impl Points<'a>,
+        mut each: impl FnMut(usize, &Gauge, &[Line<f32>]),
+    ) {
+        let (len, n_panels) = (queries.len(), self.panels().len());
+        let mut offsets = Offsets::default();
+        self.load(queries, &mut offsets);
+        let mut scores = [Line([0.0; WIDTH]); TILE];
+        let mut rows = vec![scores[0]; len.min(TILE) * n_panels];
+        for tile in (0..len as u32).collect::<Vec<_>>().chunks(TILE) {
+            for panel in self.panels() {
+                self.multiply(simd, panel, &offsets, tile, &mut scores);
+                (0..tile.len()).for_each(|at| rows[at * n_panels + panel] = scores[at]);
+            }
+            for (at, &query) in tile.iter().enumerate() {
+                let query = query as usize;
+                each(query, &offsets.gauges[query], &rows[at * n_panels..][..n_panels]);
+            }
+        }
+    }
+}
+
+/// The squares of shorter lengths underflow.
+const SHORTEST: f64 = 1.0 / MAX_COORDINATE;
+
+struct Length {
+    exact: f64,
+    rounded_square: f64,
+}
+
+impl Length {
+    #[inline(always)]
+    fn step(&self, radius: f64) -> f32 {
+        // So far out, the whole product is smaller than the error allowed for it.
+        (self.exact * (STEPS * radius).recip()).min(1e20) as f32
+    }
+}
+
+impl Offsets {
+    /// Scales each point's offset to a length of [`STEPS`], and rounds it.
+    fn round<'a>(&mut self, origin: &[f64], points: impl Points<'a>) {
+        let pairs = origin.len().div_ceil(2);
+        self.values.resize(self.values.len().max(points.len() * pairs), [0; 2]);
+        self.lengths.clear();
+        // Each pass is kept apart, so that one point's root or division overlaps the next one's.
+        dispatch!(level(), simd => {
+            for point in points.clone() {
+                let squared = either!(point, |point| quick_squared_distance(simd, origin, point));
+                self.lengths.push(Length { exact: squared.sqrt().max(SHORTEST), rounded_square: 0.0 });
+            }
+            for ((point, rounded), length) in points.zip(self.values.chunks_mut(pairs)).zip(&self.lengths) {
+                either!(point, |point| round(point, origin, STEPS / length.exact, rounded));
+            }
+            for (rounded, length) in self.values.chunks(pairs).zip(&mut self.lengths) {
+                length.rounded_square = f64::from(square(simd, rounded)) * STEPS.powi(-2) * length.exact.powi(2);
             }
         });
     }
+}
 
-    /// How far an estimate for a query at `length` from the origin may be from the true square.
-    #[inline]
-    pub fn error(&self, panel: usize, length: f64) -> f64 {
-        let relative = (self.origin.len() + 8) as f64 * f64::from(f32::EPSILON);
-        let underflow = 1e-30 * self.radius.powi(2);
-        relative * (length.powi(2) + self.shells[panel][1].powi(2)) + underflow
-    }
-
-    /// The square of the least distance that the triangle inequality allows to a panel.
-    #[inline]
-    pub fn gap(&self, panel: usize, length: f64) -> f64 {
-        let [inner, outer] = self.shells[panel];
-        (length - outer).max(inner - length).max(0.0).powi(2)
-    }
-
-    /// The squared distance that a score stands for.
-    #[inline]
-    pub fn estimate(&self, length: f64, score: f32) -> f64 {
-        length.powi(2) - 2.0 * self.radius.powi(2) * f64::from(score)
-    }
-
-    /// The score that stands for a squared distance.
-    #[inline]
-    pub fn score(&self, length: f64, estimate: f64) -> f32 {
-        ((length.powi(2) - estimate) / (2.0 * self.radius.powi(2))) as f32
-    }
-
-    /// Scores a panel for a tile of loaded queries; the nearer, the higher. Returns a bit for
-    /// each member whose score reaches the query's `least`.
-    pub fn multiply(
-        &self,
-        panel: usize,
-        offsets: &Offsets,
-        tile: [(usize, f32); TILE],
-        scores: &mut [Line; TILE],
-    ) -> [u64; TILE] {
-        let dim = self.origin.len();
-        let lines = &self.lines[panel * (dim + 1)..][..dim + 1];
-        let queries = tile.map(|(query, _)| &offsets.values[query * dim..][..dim]);
-        let least = tile.map(|(_, least)| least);
-        let passed = dispatch!(level(), simd => products(simd, lines, queries, least, scores));
-        passed.map(|bits| bits & u64::MAX >> (WIDTH - self.members_of(panel).len()))
+#[inline(always)]
+fn round<T: Real>(point: &[T], origin: &[f64], scale: f64, rounded: &mut [Pair]) {
+    /// Adding this leaves the nearest integer in the lowest bits.
+    const ROUNDER: f64 = (3u64 << 51) as f64;
+    for ((rounded, value), origin) in
+        rounded.as_flattened_mut().iter_mut().zip(wide(point)).zip(origin)
+    {
+        *rounded = ((value - origin) * scale + ROUNDER).to_bits() as i16;
     }
 }
 
 #[inline(always)]
-fn products<S: Simd>(
-    simd: S,
-    lines: &[Line],
-    queries: [&[f32]; TILE],
-    least: [f32; TILE],
-    scores: &mut [Line; TILE],
-) -> [u64; TILE] {
-    let len = S::f32s::LEN;
-    let vectors = if len == 16 { 4 } else { 2 };
-    let (norms, lines) = (&lines[0], &lines[1..]);
-    assert!(queries.iter().all(|query| query.len() == lines.len()));
-    let mut passed = [0; TILE];
-    for start in (0..WIDTH).step_by(vectors * len) {
-        let lanes = |vector: usize| start + vector * len..start + (vector + 1) * len;
-        let mut sums = [[S::f32s::splat(simd, 0.0); 4]; TILE];
-        for (axis, line) in lines.iter().enumerate() {
-            for (sums, query) in sums.iter_mut().zip(queries) {
-                for (vector, sum) in sums[..vectors].iter_mut().enumerate() {
-                    *sum = S::f32s::from_slice(simd, &line.0[lanes(vector)])
-                        .mul_add(query[axis], *sum);
-                }
-            }
-        }
-        for query in 0..TILE {
-            for (vector, &sum) in sums[query][..vectors].iter().enumerate() {
-                let score = sum + S::f32s::from_slice(simd, &norms.0[lanes(vector)]);
-                score.store_slice(&mut scores[query].0[lanes(vector)]);
-                passed[query] |= score.simd_ge(least[query]).to_bitmask() << lanes(vector).start;
-            }
-        }
+fn square<S: Simd>(simd: S, rounded: &[Pair]) -> i32 {
+    let (chunks, rest) = rounded.as_flattened().as_chunks();
+    let mut sums = i32x8::splat(simd, 0);
+    for chunk in chunks {
+        let values = i16x16::load_array_ref(simd, chunk);
+        sums += values.pairwise_dot_product(values);
     }
-    passed
-}
-
-/// A distance summed in whatever order vectorises. It is never reported, only used in bounds.
-#[inline(always)]
-fn length(a: &[f64], b: &[f64]) -> f64 {
-    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
-    let mut sums = [0.0; LANES];
-    for (a, b) in a.iter().zip(b) {
-        (0..LANES).for_each(|lane| sums[lane] += (a[lane] - b[lane]).powi(2));
-    }
-    let rest: f64 = a_rest.iter().zip(b_rest).map(|(a, b)| (a - b).powi(2)).sum();
-    let [a, b, c, d, e, f, g, h] = sums;
-    (((a + e) + (c + g)) + ((b + f) + (d + h)) + rest).sqrt()
+    sums.reduce_sum() + rest.iter().map(|&value| i32::from(value).pow(2)).sum::<i32>()
 }

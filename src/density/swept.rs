@@ -1,0 +1,82 @@
+//! Sums of a compact kernel through the cells.
+
+use fearless_simd::prelude::*;
+
+use super::Kernel;
+use crate::Index;
+use crate::index::{Catch, Hits, Probe, WIDTH};
+use crate::real::{either, quick_squared_distance, wide};
+use crate::runtime::simd::{LANES, Lanes};
+
+pub struct SweptSum<'a> {
+    pub index: &'a Index,
+    pub kernel: Kernel,
+    /// Turns a squared distance into u².
+    pub scale: f64,
+    pub reach: f64,
+    /// A query stops once its sum is this high.
+    pub enough: f64,
+    /// Takes a query's slot and its sum.
+    pub sink: &'a (dyn Fn(usize, f64) + Sync),
+}
+
+impl SweptSum<'_> {
+    /// In a ball it is enough to know that a point is inside.
+    #[inline(always)]
+    fn count(&self, probe: &Probe, hits: Hits) -> f64 {
+        let (sure, mut sum) = (hits.gauge.sure(self.reach), 0.0);
+        for (point, score) in hits.each() {
+            if score > sure
+                || self.index.tree.squared_from::<0>(wide(probe.coordinates), point) <= self.reach
+            {
+                sum += self.index.weights()[point as usize];
+            }
+        }
+        sum
+    }
+
+    /// The other kernels fade out at the radius, so rounding there decides nothing.
+    #[inline(always)]
+    fn weigh<S: Simd>(&self, simd: S, probe: &Probe, hits: Hits) -> f64 {
+        let (mut squares, mut weights, mut len) = ([0.0; WIDTH], [0.0; WIDTH], 0);
+        for (point, _) in hits.each() {
+            squares[len] = either!(self.index.tree.point::<0>(point as usize), |point| {
+                quick_squared_distance(simd, probe.coordinates, point)
+            });
+            (weights[len], len) = (self.index.weights()[point as usize], len + 1);
+        }
+        let zero = Lanes::splat(simd, 0.0);
+        let mut sums = zero;
+        for at in (0..len).step_by(LANES) {
+            let squared = Lanes::from_slice(simd, &squares[at..at + LANES]);
+            let terms = self.kernel.at(squared * self.scale, zero)
+                * Lanes::from_slice(simd, &weights[at..at + LANES]);
+            sums += squared.simd_le(self.reach).select(terms, zero);
+        }
+        sums.as_slice().iter().sum()
+    }
+}
+
+impl Catch for SweptSum<'_> {
+    type Haul = f64;
+
+    fn starts(&self, probe: &mut Probe) -> f64 {
+        probe.reach = self.reach;
+        0.0
+    }
+
+    #[inline(always)]
+    fn takes<S: Simd>(&self, simd: S, probe: &mut Probe, sum: &mut f64, hits: Hits) {
+        *sum += match self.kernel {
+            Kernel::Ball => self.count(probe, hits),
+            _ => self.weigh(simd, probe, hits),
+        };
+        if *sum >= self.enough {
+            probe.reach = -1.0;
+        }
+    }
+
+    fn ends(&self, probe: &Probe, sum: f64) {
+        (self.sink)(probe.slot, sum);
+    }
+}
