@@ -21,9 +21,8 @@ pub fn spanning_tree(index: &Index, near: &Neighborhoods) -> Result<Vec<Edge>> {
         count: len,
         edges: Vec::with_capacity(len),
     };
-    if near.probes == EXACT {
-        forest.join(&forest.first_choices());
-    }
+    let first = forest.first_choices();
+    forest.join(&if near.probes == EXACT { first } else { known_at_both_ends(&first) });
     let mut border: Vec<u32> = (0..len as u32).collect();
     while forest.count > 1 {
         interrupt::check()?;
@@ -36,6 +35,16 @@ pub fn spanning_tree(index: &Index, near: &Neighborhoods) -> Result<Vec<Edge>> {
         forest.join(&lowest.into_iter().map(Lowest::into_edge).collect::<Vec<_>>());
     }
     Ok(forest.edges)
+}
+
+/// Approximate lists may miss an edge at one end, and then the points' choices could form a cycle.
+fn known_at_both_ends(chosen: &[Edge]) -> Vec<Edge> {
+    let lowest: Vec<_> = chosen.par_iter().map(|_| Lowest::new()).collect();
+    chosen.par_iter().filter(|&&edge| edge != Edge::MISSING).for_each(|&edge| {
+        let choosers = edge.ends.into_iter().filter(|&end| chosen[end as usize] != Edge::MISSING);
+        choosers.for_each(|end| lowest[end as usize].offer(edge));
+    });
+    lowest.into_par_iter().map(Lowest::into_edge).collect()
 }
 
 struct Forest<'a> {

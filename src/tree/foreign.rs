@@ -18,8 +18,11 @@ pub fn offer_unlisted(
     component: &[u32],
     lowest: &[Lowest],
 ) -> Result<()> {
-    let may_improve =
-        |point| near.floors.get(point) <= lowest[component[point] as usize].squared_height();
+    let may_improve = |point: usize| {
+        let height = lowest[component[point] as usize].squared_height();
+        // Only the exact tree minds which of several equally high edges it takes.
+        near.floors.get(point) < height || near.probes == EXACT && near.floors.get(point) == height
+    };
     let points = index.points_where(may_improve);
     if let Some(cells) = index.cells()? {
         return offer_from_cells(index, cells, near, component, lowest, points);

@@ -157,6 +157,19 @@ impl Window {
     }
 }
 
+/// A score that the best one reaches, and `more` others.
+#[inline(always)]
+fn among_best(scores: &[Line<f32>], more: usize) -> f32 {
+    if more >= WIDTH / 2 {
+        return f32::NEG_INFINITY;
+    }
+    let mut by_lane = scores[0].0;
+    for line in &scores[1..] {
+        by_lane.iter_mut().zip(line.0).for_each(|(best, it)| *best = if it > *best { it } else { *best });
+    }
+    *by_lane.select_nth_unstable_by(more, |a, b| b.total_cmp(a)).1
+}
+
 impl<C: Catch> Sweep<'_, C> {
     fn run(&self, batch: &mut Batch<C>) -> Result<()> {
         let mut offsets = Offsets::default();
@@ -228,11 +241,17 @@ impl<C: Catch> Sweep<'_, C> {
         radii.resize(radii.len().next_multiple_of(LANES), 0.0);
         let (mut visitors, mut open) = (vec![Vec::new(); cells.len()], vec![0u64; cells.len() + 1]);
         let seeking: Vec<_> = (0..).zip(batch).filter(|(_, it)| it.0.reach >= 0.0).collect();
+        let opens_any = self.catch.count().is_some();
         let queries = seeking.iter().map(|(_, it)| Precision::Double(it.0.coordinates));
         dispatch!(level(), simd => centres.score_all(simd, queries, #[inline(always)] |at, gauge, scores| {
             let (at, (probe, _)) = seeking[at];
             let (reach, mut count) = (probe.reach.sqrt(), 0);
+            let least = if opens_any { among_best(scores, probes) } else { f32::NEG_INFINITY };
             for (panel, radii) in radii.chunks(WIDTH).enumerate() {
+                let best = scores[panel].reaching(simd, least);
+                if best == 0 {
+                    continue;
+                }
                 let error = gauge.error((gauge.length + centres.shells[panel][1]).powi(2));
                 let mut near = 0;
                 for (at, (scores, radii)) in scores[panel].0.chunks(LANES).zip(radii.chunks(LANES)).enumerate() {
@@ -241,7 +260,7 @@ impl<C: Catch> Sweep<'_, C> {
                     near |= u64::from(bits(estimates.simd_le(apart * apart * SLACK + error))) << (at * LANES);
                 }
                 let members = centres.members_of(panel);
-                for lane in each_bit(near & u64::MAX >> (WIDTH - members.len())) {
+                for lane in each_bit(near & best & u64::MAX >> (WIDTH - members.len())) {
                     let (cell, estimate) = (members[lane], gauge.estimate(scores[panel].0[lane]));
                     open[count] = estimate.max(0.0).to_bits() >> CELL_BITS << CELL_BITS | u64::from(cell);
                     count += usize::from(cell != probe.home && self.catch.opens(probe, cell));
