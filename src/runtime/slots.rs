@@ -36,7 +36,7 @@ macro_rules! shareable {
         }
     )*};
 }
-shareable!(f64 => AtomicU64, u32 => AtomicU32, u8 => AtomicU8);
+shareable!(f64 => AtomicU64, u64 => AtomicU64, u32 => AtomicU32, u8 => AtomicU8);
 
 pub struct Slots<T: Shareable>(Vec<T::Cell>);
 
@@ -73,6 +73,16 @@ impl<T: Shareable> Slots<T> {
     /// Reuses the allocation.
     pub fn into_vec(self) -> Vec<T> {
         self.0.into_iter().map(T::take).collect()
+    }
+}
+
+impl Slots<u64> {
+    /// Keeps the greatest value that any thread offers.
+    #[inline(always)]
+    pub fn raise(&self, slot: usize, value: u64) {
+        if value > self.get(slot) {
+            self.0[slot].fetch_max(value, Relaxed);
+        }
     }
 }
 

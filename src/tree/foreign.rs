@@ -18,10 +18,11 @@ pub fn offer_unlisted(
     component: &[u32],
     lowest: &[Lowest],
 ) -> Result<()> {
+    // Only the exact tree minds which of several equally high edges it takes.
+    let ties = u64::from(near.probes == EXACT);
     let may_improve = |point: usize| {
         let height = lowest[component[point] as usize].squared_height();
-        // Only the exact tree minds which of several equally high edges it takes.
-        near.floors.get(point) < height || near.probes == EXACT && near.floors.get(point) == height
+        near.floors.get(point).to_bits() < height.to_bits() + ties
     };
     let points = index.points_where(may_improve);
     if let Some(cells) = index.cells()? {

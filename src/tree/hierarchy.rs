@@ -2,7 +2,6 @@
 
 use rayon::prelude::*;
 
-use super::edge::Edge;
 use crate::error::require_length;
 use crate::points::check_weights;
 use crate::{Error, MAX_ROWS, NONE, Result};
@@ -26,36 +25,7 @@ pub struct Branches {
     pub tops: Vec<u32>,
 }
 
-const BURST: usize = 64;
-
 impl Hierarchy {
-    /// The edges are in ascending order.
-    pub(super) fn from_spanning_tree(edges: &[Edge], weights: &[f64]) -> Self {
-        // Each node points to a later node of its cluster, or to itself at the top.
-        let mut above: Vec<u32> = (0..(weights.len() + edges.len()) as u32).collect();
-        let mut children = Vec::with_capacity(edges.len());
-        for (at, edge) in edges.iter().enumerate() {
-            if at % BURST == 0 {
-                // Without branches between them, the cache misses of the coming edges overlap.
-                let ends = edges[at..].iter().take(BURST).flat_map(|edge| edge.ends);
-                let climb = |node: u32| (0..3).fold(node, |node, _| above[node as usize]);
-                std::hint::black_box(ends.map(climb).fold(0, u32::wrapping_add));
-            }
-            let merged = (weights.len() + at) as u32;
-            children.push(edge.ends.map(|mut node| {
-                loop {
-                    let next = std::mem::replace(&mut above[node as usize], merged);
-                    if next == node {
-                        break node;
-                    }
-                    node = next;
-                }
-            }));
-        }
-        let heights = edges.par_iter().map(|edge| edge.squared_height().sqrt()).collect();
-        Self::with_sizes(children, heights, weights)
-    }
-
     /// The hierarchy that gave these children and heights, over points of these weights.
     pub fn restore(children: Vec<[u32; 2]>, heights: Vec<f64>, weights: &[f64]) -> Result<Self> {
         require_length("heights", children.len(), heights.len())?;
@@ -76,7 +46,7 @@ impl Hierarchy {
         Ok(Self::with_sizes(children, heights, weights))
     }
 
-    fn with_sizes(children: Vec<[u32; 2]>, heights: Vec<f64>, weights: &[f64]) -> Self {
+    pub(super) fn with_sizes(children: Vec<[u32; 2]>, heights: Vec<f64>, weights: &[f64]) -> Self {
         let mut sizes = Vec::with_capacity(weights.len() + children.len());
         sizes.extend(weights);
         for &[a, b] in &children {

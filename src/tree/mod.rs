@@ -4,6 +4,7 @@ mod boruvka;
 mod edge;
 mod foreign;
 mod hierarchy;
+mod merges;
 
 use rayon::prelude::*;
 
@@ -11,7 +12,7 @@ pub use hierarchy::{Branches, Hierarchy};
 
 use crate::error::require;
 use crate::index::{EXACT, Neighbor};
-use crate::runtime::{interrupt, slots::Slots};
+use crate::runtime::{GRAIN, interrupt, slots::Slots};
 use crate::{Error, Index, Queries, Result};
 
 /// The fewest neighbours listed for a point. With fewer, most edges would need a search.
@@ -109,13 +110,14 @@ impl Index {
         }
         let near = Neighborhoods::of(self, n_neighbors, accuracy)?;
         let mut edges = boruvka::spanning_tree(self, &near)?;
+        let Neighborhoods { mut cores, neighbors, .. } = near;
+        cores.par_iter_mut().with_min_len(4 * GRAIN).for_each(|core| *core = core.sqrt());
         edges.par_sort_unstable();
+        let split = |edge: edge::Edge| (edge.ends, edge.squared_height().sqrt());
+        let (edges, heights): (Vec<_>, _) =
+            edges.into_par_iter().with_min_len(4 * GRAIN).map(split).unzip();
         interrupt::check()?;
-        Ok(ClusterTree {
-            hierarchy: Hierarchy::from_spanning_tree(&edges, self.weights()),
-            edges: edges.par_iter().map(|edge| edge.ends).collect(),
-            core_distances: near.cores.into_iter().map(f64::sqrt).collect(),
-            neighbors: near.neighbors,
-        })
+        let hierarchy = Hierarchy::with_sizes(merges::children(&edges)?, heights, self.weights());
+        Ok(ClusterTree { hierarchy, edges, core_distances: cores, neighbors })
     }
 }
