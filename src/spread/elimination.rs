@@ -14,9 +14,9 @@ use crate::{NONE, Result};
 const MAX_DRAWS: u32 = 3;
 
 #[derive(Clone, Copy)]
+#[repr(C, packed(4))]
 struct Link {
     to: u32,
-    draws: u32,
     weight: f64,
 }
 
@@ -32,21 +32,27 @@ impl Factor {
     pub fn new(ends: &[[u32; 2]], weights: &[f64], leaks: &[f64]) -> Result<Self> {
         let n = leaks.len();
         let mut graph = Remainder::new(ends, weights, leaks);
-        let mut queue: BinaryHeap<_> = (0..n).map(|v| Reverse((graph.degrees[v], v))).collect();
+        let entry = |graph: &Remainder, node: usize| {
+            Reverse(u64::from(graph.nodes[node].degree) << 32 | node as u64)
+        };
+        let mut queue: BinaryHeap<_> = (0..n).map(|node| entry(&graph, node)).collect();
         let mut factor =
             Self { step: vec![NONE; n], pivots: vec![], starts: vec![0], shares: vec![] };
-        while let Some(Reverse((degree, node))) = queue.pop() {
-            if graph.degrees[node] > degree {
-                queue.push(Reverse((graph.degrees[node], node)));
+        while let Some(least) = queue.pop() {
+            let node = least.0 as u32 as usize;
+            if entry(&graph, node).0 > least.0 {
+                queue.push(entry(&graph, node));
                 continue;
             }
             if factor.pivots.len().is_multiple_of(GRAIN) {
                 interrupt::check()?;
             }
             factor.step[node] = factor.pivots.len() as u32;
-            graph.gather_star(node, &factor.step);
+            graph.gather_star(node);
             let pivot = graph.replace_star(node);
-            factor.shares.extend(graph.star.iter().map(|e| (e.to, (e.weight / pivot) as f32)));
+            factor
+                .shares
+                .extend(graph.star.iter().map(|(it, _)| (it.to, (it.weight / pivot) as f32)));
             factor.starts.push(factor.shares.len());
             factor.pivots.push(pivot);
         }
@@ -63,13 +69,23 @@ impl Factor {
     }
 }
 
+#[derive(Clone, Copy, Default)]
+struct Node {
+    degree: u32,
+    /// The number and the weight of its links to the node being removed.
+    count: u32,
+    weight: f64,
+}
+
 /// The graph of the nodes that are left, and scratch space for the one being removed.
 struct Remainder {
     links: Vec<Vec<Link>>,
-    degrees: Vec<u32>,
+    nodes: Vec<Node>,
     leaks: Vec<f64>,
-    star: Vec<Link>,
-    place_in_star: Vec<u32>,
+    /// The neighbours, each below a sort key.
+    keys: Vec<u64>,
+    /// The merged links, and the number of draws for each.
+    star: Vec<(Link, u32)>,
     running_weight: Vec<f64>,
 }
 
@@ -79,10 +95,10 @@ impl Remainder {
         let room = 4 * ends.len() / n.max(1);
         let mut graph = Self {
             links: (0..n).map(|_| Vec::with_capacity(room)).collect(),
-            degrees: vec![0; n],
+            nodes: vec![Node::default(); n],
             leaks: leaks.to_vec(),
+            keys: vec![],
             star: vec![],
-            place_in_star: vec![NONE; n],
             running_weight: vec![],
         };
         for (&[a, b], &weight) in ends.iter().zip(weights).filter(|([a, b], _)| a != b) {
@@ -91,37 +107,41 @@ impl Remainder {
         graph
     }
 
+    #[inline(always)]
     fn join(&mut self, a: u32, b: u32, weight: f64) {
         for (from, to) in [(a, b), (b, a)] {
-            self.links[from as usize].push(Link { to, draws: 1, weight });
-            self.degrees[from as usize] += 1;
+            self.links[from as usize].push(Link { to, weight });
+            self.nodes[from as usize].degree += 1;
         }
     }
 
-    /// Collects the links of `node` to the nodes that have no step yet, the lightest first.
-    fn gather_star(&mut self, node: usize, step: &[u32]) {
-        self.star.clear();
-        for link in std::mem::take(&mut self.links[node]) {
-            let to = link.to as usize;
-            if step[to] != NONE {
-                continue;
-            }
-            self.degrees[to] -= 1;
-            if let Some(merged) = self.star.get_mut(self.place_in_star[to] as usize) {
-                merged.weight += link.weight;
-                merged.draws = MAX_DRAWS.min(merged.draws + 1);
-            } else {
-                self.place_in_star[to] = self.star.len() as u32;
-                self.star.push(link);
-            }
+    /// Removes `node`, and collects its links to the nodes that are left, the lightest first.
+    fn gather_star(&mut self, node: usize) {
+        // A removed node keeps a count, so it never looks new and the loop needs no branch.
+        self.nodes[node].count = 1;
+        let (links, mut len) = (std::mem::take(&mut self.links[node]), 0);
+        self.keys.resize(links.len(), 0);
+        for Link { to, weight } in links {
+            let other = &mut self.nodes[to as usize];
+            self.keys[len] = to.into();
+            len += usize::from(other.count == 0);
+            other.count += 1;
+            other.weight += weight;
         }
+        self.keys.truncate(len);
         // Weights that differ by rounding alone must sort alike, or rescaling would redraw them.
-        self.star.sort_unstable_by_key(|link| link.weight.to_bits() >> 44 << 32 | link.to as u64);
+        for key in &mut self.keys {
+            *key |= self.nodes[*key as usize].weight.to_bits() >> 44 << 32;
+        }
+        self.keys.sort_unstable();
+        self.star.clear();
         self.running_weight.clear();
         let mut total = 0.0;
-        for link in &self.star {
-            self.place_in_star[link.to as usize] = NONE;
-            total += link.weight;
+        for to in self.keys.iter().map(|&key| key as u32) {
+            let Node { degree, count, weight } = self.nodes[to as usize];
+            self.nodes[to as usize] = Node { degree: degree - count, ..Node::default() };
+            self.star.push((Link { to, weight }, count.min(MAX_DRAWS)));
+            total += weight;
             self.running_weight.push(total);
         }
     }
@@ -131,7 +151,7 @@ impl Remainder {
         let total = self.running_weight.last().copied().unwrap_or(0.0);
         let pivot = total + self.leaks[node];
         for place in 0..self.star.len() {
-            let Link { to, draws, weight } = self.star[place];
+            let (Link { to, weight }, draws) = self.star[place];
             self.leaks[to as usize] += weight / pivot * self.leaks[node];
             let lighter = self.running_weight[place];
             let part = (total - lighter) / f64::from(draws);
@@ -143,7 +163,7 @@ impl Remainder {
                 let target = lighter + part * (f64::from(stratum) + offset);
                 let heavier = &self.running_weight[place + 1..self.star.len() - 1];
                 let partner = place + 1 + heavier.partition_point(|&sum| sum < target);
-                self.join(to, self.star[partner].to, weight / pivot * part);
+                self.join(to, self.star[partner].0.to, weight / pivot * part);
             }
         }
         pivot
