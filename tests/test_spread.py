@@ -111,7 +111,7 @@ def test_the_short_cut_gives_the_most_probable_class(n_labels):
     index = Index.build(rng.normal(size=(4000, 3)))[0]
     labeled = ids(rng.choice(4000, n_labels, replace=False))
     labels = Ballots.collect(labeled, ids(index.points[labeled].argmax(axis=1)), None, 3)
-    spread = Spread.fit(Terrain.survey(index, 500), index.points, labels, None)
+    spread = Spread.fit(Terrain.survey(Landmarks.choose(index, 500)), index.points, labels, None)
     places = Places(index.points + 0.01, ids(range(4000)), 0.02 * rng.integers(2, size=4000))
     expected = spread.opinion(places).proba.argmax(axis=1)
     codes = np.full(len(expected), -1, dtype=np.int32)

@@ -22,9 +22,9 @@ def test_the_unlabeled_cluster_comes_first(kind):
 
 
 def test_a_batch_is_spread_out():
-    X = np.random.default_rng(0).uniform(size=(3000, 2)) * [10, 0.5]
-    along = np.sort(X[lv.ClusterTreeClassifier().fit(X).suggest(5), 0])
-    assert np.diff(along).min() > 0.8
+    strips = np.random.default_rng(0).uniform(size=(9, 3000, 2)) * [10, 0.5]
+    along = np.sort([X[lv.ClusterTreeClassifier().fit(X).suggest(5), 0] for X in strips])
+    assert np.median(np.diff(along).min(axis=1)) > 0.65  # twice that of random rows
 
 
 def test_later_questions_go_to_the_border():

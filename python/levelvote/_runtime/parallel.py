@@ -1,8 +1,10 @@
 """NumPy passes over many rows, in pieces that stay in cache, on the core's number of threads."""
 
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from operator import call
+from typing import TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +16,7 @@ _LONG = 2**17  # rows; for fewer, starting threads costs more than it saves
 
 _Part = TypeVar("_Part")
 _Result = TypeVar("_Result")
+_Other = TypeVar("_Other")
 _Value = TypeVar("_Value", bound=np.generic)
 
 
@@ -24,16 +27,35 @@ def batches(n_rows: int, n_columns: int) -> list[slice]:
 
 
 def each(job: Callable[[_Part], _Result], parts: Sequence[_Part]) -> list[_Result]:
-    """The result of `job` on each part, in order. Calls to the core within it use one thread."""
+    """The result of `job` on each part, in order. Calls to the core within it share the threads."""
     count = set_threads(1)
     set_threads(count)
-    if count <= 1 or len(parts) <= 1:
+    n_workers = min(count, len(parts))
+    if n_workers <= 1:
         return [job(part) for part in parts]
-    pool = ThreadPoolExecutor(count, initializer=set_threads, initargs=(1,))
-    try:
-        return list(pool.map(job, parts))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    # A future for each part would cost as much as a short pass, and under the GIL.
+    waiting, results = iter(range(len(parts))), {}
+
+    def work() -> None:
+        previous = set_threads(count // n_workers)
+        try:
+            for position in waiting:
+                results[position] = job(parts[position])
+        finally:
+            deque(waiting, maxlen=0)  # an error or Ctrl-C stops the others too
+            set_threads(previous)
+
+    with ThreadPoolExecutor(n_workers - 1) as pool:
+        helpers = [pool.submit(work) for _ in range(n_workers - 1)]
+        work()
+    for helper in helpers:
+        helper.result()
+    return [results[position] for position in range(len(parts))]
+
+
+def together(first: Callable[[], _Result], second: Callable[[], _Other]) -> tuple[_Result, _Other]:
+    """`each` for two unlike jobs."""
+    return cast(tuple[_Result, _Other], tuple(each(call, [first, second])))
 
 
 def each_batch(job: Callable[[slice], _Result], n_rows: int, n_columns: int = 1) -> list[_Result]:
@@ -46,5 +68,6 @@ def gather(values: NDArray[_Value], positions: Ids) -> NDArray[_Value]:
     if len(positions) < _LONG:
         return values[positions]
     found = np.empty(len(positions), values.dtype)
-    each_batch(lambda part: np.copyto(found[part], values.take(positions[part])), len(found))
+    parts = batches(len(found), 1)
+    each(lambda part: np.copyto(found[part], values.take(positions[part])), parts)
     return found

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from levelvote._core import Index
 from levelvote._input.sample import Places, stride
-from levelvote._runtime.parallel import each_batch
+from levelvote._runtime.parallel import batches, each, each_batch
 from levelvote._spread.numeric import median
 from levelvote._spread.views import EvenView, PlainView
 from levelvote._state import State
@@ -53,7 +53,11 @@ class Landmarks(State):
             anchors, pulls = landmark_of_chosen[:, None], np.ones((len(fitted), 1), np.float32)
         else:
             anchors, pulls = _hang(index, plain_view, even_view, fitted.points)
-        mass = np.bincount(anchors[:, 0], fitted.weights, len(index)).astype(np.float64)
+
+        def weigh(batch: slice) -> Floats:
+            return np.asarray(np.bincount(anchors[batch, 0], fitted.weights[batch], len(index)))
+
+        mass = np.sum(each(weigh, batches(len(fitted), 1)), axis=0)
         return cls(
             plain_view, even_view, index, chosen[firsts], plain[firsts], anchors, pulls, mass
         )

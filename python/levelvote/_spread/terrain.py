@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from levelvote._core import Index
+from levelvote._runtime.parallel import together
 from levelvote._spread.graph import Graph
 from levelvote._spread.landmarks import Landmarks
 from levelvote._spread.numeric import quantile
@@ -32,11 +32,12 @@ class Terrain(State):
     reach: Floats
 
     @classmethod
-    def survey(cls, fitted: Index, n_landmarks: int) -> Self:
-        """Choose landmarks among the `fitted` points, and connect them."""
-        landmarks = Landmarks.choose(fitted, n_landmarks)
-        fine = Graph.connect(landmarks.plain, _FINE_NEIGHBORS, coarse=False)
-        broad = Graph.connect(landmarks.even, _BROAD_NEIGHBORS, coarse=True)
+    def survey(cls, landmarks: Landmarks) -> Self:
+        """Connect the landmarks."""
+        broad, fine = together(
+            lambda: Graph.connect(landmarks.even, _BROAD_NEIGHBORS, coarse=True),
+            lambda: Graph.connect(landmarks.plain, _FINE_NEIGHBORS, coarse=False),
+        )
         # A sparse landmark's own radius would vouch for all the emptiness around it.
         low, high = quantile(fine.radius, 0.5), quantile(fine.radius, 0.99)
         view = landmarks.plain_view

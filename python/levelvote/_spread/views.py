@@ -120,14 +120,14 @@ def _whitening(scatter: Floats) -> Floats:
 
 
 def _grid_steps(points: Rows, probes: Ids) -> Floats:
-    """For each probe and column, the distance to the nearest other value in that column."""
-    steps = np.zeros((len(probes), points.shape[1]))
-    for column, values in enumerate(points.T):
-        levels = np.unique(values)
-        if len(levels) > 1:
-            gaps = np.diff(levels, prepend=-np.inf, append=np.inf)
-            at = np.searchsorted(levels, values[probes])
-            steps[:, column] = np.minimum(gaps[at], gaps[at + 1])
+    """For each probe and column with ties, the distance to the nearest other value in it."""
+    steps, rising = np.zeros((len(probes), points.shape[1])), np.sort(points.T)
+    tied = rising[:, 1:] == rising[:, :-1]
+    for column in np.flatnonzero(tied.any(axis=1) & ~tied.all(axis=1)):
+        levels = np.unique(rising[column])
+        gaps = np.diff(levels, prepend=-np.inf, append=np.inf)
+        at = np.searchsorted(levels, points[probes, column])
+        steps[:, column] = np.minimum(gaps[at], gaps[at + 1])
     return steps
 
 

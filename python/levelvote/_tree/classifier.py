@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ from numpy.typing import ArrayLike
 from levelvote._core import Hierarchy
 from levelvote._input.checks import check_choice, check_number
 from levelvote._input.sample import Places
+from levelvote._runtime.parallel import together
+from levelvote._spread.landmarks import Landmarks
 from levelvote._spread.probability import read_shares
 from levelvote._spread.rule import Spread
 from levelvote._spread.terrain import N_LANDMARKS, Terrain
@@ -21,6 +24,7 @@ from levelvote._voting.outside import Opinion, Outside
 from levelvote._voting.vote import Ballots
 
 _MAX_EXACT_POINTS = 15_000
+_FEW_POINTS = 4000  # too few for one search to keep the threads busy
 
 
 class ClusterTreeClassifier(VotingClassifierBase):
@@ -141,6 +145,15 @@ class ClusterTreeClassifier(VotingClassifierBase):
             )
 
     def _fit_geometry(self) -> None:
+        choose = partial(Landmarks.choose, self._sample.index, self.n_landmarks)
+        if len(self._sample.index) <= _FEW_POINTS:
+            landmarks, _ = together(choose, self._grow_tree)
+        else:
+            self._grow_tree()
+            landmarks = choose()
+        self._terrain = Terrain.survey(landmarks)
+
+    def _grow_tree(self) -> None:
         index = self._sample.index
         total = float(index.weights.sum())
         n_neighbors = max(min(self.n_neighbors, int(total) - 1), 1)
@@ -151,7 +164,6 @@ class ClusterTreeClassifier(VotingClassifierBase):
             self._hierarchy = Hierarchy(np.empty((0, 2), np.int32), np.empty(0), index.weights)
         min_size = self.min_cluster_size or max(math.sqrt(total) / 4, 10)
         self._branches = Branches.measure(self._hierarchy, min_size)
-        self._terrain = Terrain.survey(index, self.n_landmarks)
 
     def _fit_outside(self, labels: Ballots) -> Outside:
         if isinstance(self.outside, str):

@@ -18,6 +18,7 @@ from levelvote._input.sample import Places, Sample, stride
 from levelvote._input.space import Space
 from levelvote._runtime.parallel import batches, gather
 from levelvote._runtime.threads import threads
+from levelvote._spread.landmarks import Landmarks
 from levelvote._spread.rule import Spread
 from levelvote._spread.terrain import N_LANDMARKS, Terrain
 from levelvote._typing import Floats, Ids
@@ -74,7 +75,7 @@ class Voter(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
     def _surveyed(self) -> Terrain:
         """The landmarks and their graphs, built when first needed."""
         if self._terrain is None:
-            self._terrain = Terrain.survey(self._sample.index, N_LANDMARKS)
+            self._terrain = Terrain.survey(Landmarks.choose(self._sample.index, N_LANDMARKS))
         return self._terrain
 
     def _check_parameters(self) -> None:

@@ -165,7 +165,10 @@ fn among_best(scores: &[Line<f32>], more: usize) -> f32 {
     }
     let mut by_lane = scores[0].0;
     for line in &scores[1..] {
-        by_lane.iter_mut().zip(line.0).for_each(|(best, it)| *best = if it > *best { it } else { *best });
+        by_lane
+            .iter_mut()
+            .zip(line.0)
+            .for_each(|(best, it)| *best = if it > *best { it } else { *best });
     }
     *by_lane.select_nth_unstable_by(more, |a, b| b.total_cmp(a)).1
 }
