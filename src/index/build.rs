@@ -14,7 +14,7 @@ use super::boxes::{clear, stretch};
 use super::tree::{Node, PointTree};
 use crate::real::{Precision, Real};
 use crate::runtime::gather::concat;
-use crate::runtime::simd::{LANES, Lanes, bits, known, specialize};
+use crate::runtime::simd::{LANES, Lanes, bits, each_bit, known, specialize};
 use crate::runtime::{GRAIN, interrupt, slots::zeroed};
 use crate::{Error, MAX_COORDINATE, Result, Rows};
 
@@ -161,6 +161,14 @@ fn enclose<T: Real>(coordinates: &[T], corners: &mut [T]) {
         rayon::join(|| enclose(a, of_a), || enclose(b, of_b));
         return enclose(&both, corners);
     }
+    if (4..WIDE).contains(&dim) && coordinates.len() > 8 * LANES * dim {
+        // Several short rows make one that fills whole vectors.
+        let (mut boxes, long) = ([T::zeroed(); 3 * LANES * WIDE], LANES * dim);
+        let (whole, rest) = coordinates.split_at(coordinates.len() / long * long);
+        enclose(whole, &mut boxes[..2 * long]);
+        boxes[2 * long..][..rest.len()].copy_from_slice(rest);
+        return enclose(&boxes[..2 * long + rest.len()], corners);
+    }
     specialize!(dim, |_, D| {
         clear(&mut corners[..2 * known::<D>(dim)]);
         stretch::<T, T, D>(corners, coordinates);
@@ -207,20 +215,28 @@ impl<T: Real> Block<'_, T> {
         in_a + in_b
     }
 
+    /// Notes the sides as bits, so that no branch depends on a point and only the misplaced move.
     #[inline(always)]
     fn partition<const D: usize>(&mut self, is_left: impl Fn(&[T]) -> bool) -> usize {
         let dim = known::<D>(self.dim);
-        let (coordinates, ids) = (&mut *self.coordinates, &mut *self.ids);
-        let mut n_left = coordinates.chunks_exact(dim).take_while(|point| is_left(point)).count();
-        for point in n_left + 1..ids.len() {
-            let (before, rest) = coordinates.split_at_mut(point * dim);
-            let moves = is_left(&rest[..dim]);
-            // Swapping a short row needlessly is cheaper than a mispredicted branch.
-            if dim <= 16 || moves {
-                before[n_left * dim..][..dim].swap_with_slice(&mut rest[..dim]);
-                ids.swap(n_left, point);
+        let flag = |bits: u64, point| bits << 1 | u64::from(is_left(point));
+        let words = self.coordinates.chunks(64 * dim);
+        let flags: Vec<_> = words.map(|it| it.chunks_exact(dim).rev().fold(0, flag)).collect();
+        let n_left: usize = flags.iter().map(|word| word.count_ones() as usize).sum();
+        let (mut word, mut vacant) = (0, !flags[0]);
+        for (at, &lefts) in flags.iter().enumerate().skip(n_left / 64) {
+            let beyond = u64::MAX << n_left.saturating_sub(64 * at);
+            for from in each_bit(lefts & beyond).map(|bit| 64 * at + bit) {
+                while vacant == 0 {
+                    word += 1;
+                    vacant = !flags[word];
+                }
+                let to = 64 * word + vacant.trailing_zeros() as usize;
+                vacant &= vacant - 1;
+                let (before, rest) = self.coordinates.split_at_mut(from * dim);
+                before[to * dim..][..dim].swap_with_slice(&mut rest[..dim]);
+                self.ids.swap(to, from);
             }
-            n_left += usize::from(moves);
         }
         n_left
     }
