@@ -45,15 +45,17 @@ def test_float32_against_the_same_values_in_float64(model):
     X, y, rng = touching(0, d=24)
     X, new = (X + 100).astype(np.float32), X[:100] + 100 + rng.normal(size=(100, 24)) / 2
     one, other = clone(model).fit(X, y), clone(model).fit(X.astype(float), y)
-    assert_same_answers(one, other, np.r_[X, new])
+    # Wide rows are rounded to float32 again once they are scaled.
+    assert_same_answers(one, other, np.r_[X, new], rtol=1e-5 if model.scale else 0)
 
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("fitted", [np.float32, np.float64])
-def test_a_fitted_direction_is_known_again_in_either_precision(kind, fitted):
+@pytest.mark.parametrize("space", [{"metric": "cosine"}, {"scale": "standard"}])
+def test_a_fitted_row_is_known_again_in_either_precision(kind, fitted, space):
     X, y, _ = touching(0, d=24)
     X = X.astype(np.float32)
-    model = kind(metric="cosine").fit(X.astype(fitted), y)
+    model = kind(**space).fit(X.astype(fitted), y)
     for asked in (np.float32, np.float64):
         assert not model._places(X.astype(asked)).distance.any()
 

@@ -47,6 +47,14 @@ def test_an_outlier_does_not_set_the_scale():
     assert divisors == pytest.approx([1, X[:, 1].std(), 1], rel=0.1)
 
 
+@pytest.mark.parametrize(("divisor", "dtype"), [(3, np.float32), (1e-50, float), (1e50, float)])
+def test_wide_float32_rows_stay_float32_where_their_quotients_fit(divisor, dtype):
+    X = np.random.default_rng(0).normal(size=(50, 20)).astype(np.float32)
+    scaled = Space.fit(X, None, "euclidean", np.full(20, divisor)).transform(X)
+    assert scaled.dtype == dtype
+    np.testing.assert_allclose(scaled, X.astype(float) / divisor, rtol=1e-7)
+
+
 @both
 def test_scaling_is_kept_with_the_model(kind):
     X, truth = blobs()

@@ -2,23 +2,45 @@
 
     python -m benches.speed.growth --rows 1e6 1e7 --columns 2 3
 
-Memory is the input plus all that the call adds to the process's peak.
+Memory is the input plus all that the call adds to the process's peak. The longest serial stage is
+the longest stretch in which fewer than one and a half cores were busy, as a share of the call.
 """
 
 import argparse
 import multiprocessing
 import os
 import time
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, wait
 from pathlib import Path
+
+import numpy as np
 
 from benches.speed.jobs import JOBS
 from benches.speed.timing import megabytes
 from benches.speed.work import Work
 
+WINDOWS = 100
 
-def measure(job: str, work: Work, threads: int, repeats: int) -> tuple[float, float]:
-    """The best seconds, and the bytes for a row."""
+
+def longest_serial_share(call: Callable[[], object], seconds: float) -> float:
+    """`call` takes about `seconds`."""
+    clocks = [(time.perf_counter(), time.process_time())]
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(call)
+        while not running.done():
+            wait([running], seconds / WINDOWS)
+            clocks.append((time.perf_counter(), time.process_time()))
+    running.result()
+    longest = stretch = 0.0
+    for wall, busy in np.diff(clocks, axis=0):
+        stretch = stretch + wall if busy < 1.5 * wall else 0.0
+        longest = max(longest, stretch)
+    return longest / (clocks[-1][0] - clocks[0][0])
+
+
+def measure(job: str, work: Work, threads: int, repeats: int) -> tuple[float, float, float]:
+    """The best seconds, the bytes for a row, and the share of the longest serial stage."""
     os.environ["OMP_NUM_THREADS"] = str(threads)
     JOBS[job].ours(work.sample())()
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
@@ -28,7 +50,8 @@ def measure(job: str, work: Work, threads: int, repeats: int) -> tuple[float, fl
         call()
         times.append(time.perf_counter() - start)
         peaks.append(megabytes())
-    return min(times), ((peaks[0] - before) * 2**20 + work.X.nbytes) / len(work.X)
+    serial = longest_serial_share(call, min(times)) if threads > 1 else 1.0
+    return min(times), ((peaks[0] - before) * 2**20 + work.X.nbytes) / len(work.X), serial
 
 
 def main() -> None:
@@ -43,8 +66,8 @@ def main() -> None:
     args = parser.parse_args()
     threads = " | ".join(f"Seconds on {count}" for count in args.threads)
     print(
-        f"| Job | Input | {threads} | Bytes a row |",
-        "|---" * (3 + len(args.threads)) + "|",
+        f"| Job | Input | {threads} | Bytes a row | Longest serial stage |",
+        "|---" * (4 + len(args.threads)) + "|",
         sep="\n",
     )
     context = multiprocessing.get_context("spawn")
@@ -56,7 +79,8 @@ def main() -> None:
                     fresh.submit(measure, job, work, n, args.repeats).result() for n in args.threads
                 ]
                 seconds = " | ".join(f"{run[0]:.3g}" for run in runs)
-                print(f"| {job} | {name} | {seconds} | {runs[-1][1]:.0f} |", flush=True)
+                _, size, serial = runs[-1]
+                print(f"| {job} | {name} | {seconds} | {size:.0f} | {serial:.0%} |", flush=True)
 
 
 if __name__ == "__main__":

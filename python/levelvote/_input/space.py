@@ -16,6 +16,7 @@ from levelvote._typing import Floats, Rows
 
 METRICS = ("euclidean", "cosine", "haversine")
 _CLIPPED_TAIL = 0.01
+_SINGLE_DECADES = 12  # a divisor farther from 1 could take a column out of float32's range
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +24,7 @@ class Space(State):
     """A fitted transform. `divisors` holds what each column is divided by, if anything.
 
     Distances in the user's units are Euclidean ones between the scaled rows, one minus the
-    cosine, or degrees of arc. Directions are rounded to float32 if the fit's rows were `single`.
+    cosine, or degrees of arc. Where it is `single`, what it computes is rounded to float32.
     """
 
     metric: str
@@ -36,16 +37,18 @@ class Space(State):
     ) -> Self:
         """Fit to `rows`. `scale` is None or False, True or "standard", "auto", or the divisors."""
         check_choice("metric", metric, METRICS)
+        divisors = _find_divisors(rows, weights, metric, scale)
         single = rows.dtype == np.float32 and rows.shape[1] >= WIDE
-        return cls(metric, _find_divisors(rows, weights, metric, scale), single)
+        in_range = divisors is None or bool(np.all(np.abs(np.log10(divisors)) < _SINGLE_DECADES))
+        return cls(metric, divisors, single and in_range)
 
     def transform(self, rows: Rows) -> Rows:
         """The rows as points of the Euclidean space; the same array if nothing changes."""
+        dtype = np.float32 if self.single else np.float64
         if self.divisors is not None:
-            with np.errstate(over="ignore"):
-                rows = np.nan_to_num(rows / self.divisors, copy=False)
+            rows = _divided(rows, self.divisors, dtype)
         if self.metric == "cosine":
-            return _directions(rows, np.float32 if self.single else np.float64)
+            return _directions(rows, dtype)
         return _on_globe(rows) if self.metric == "haversine" else rows
 
     def to_euclidean(self, distance: float) -> float:
@@ -106,16 +109,20 @@ def _describe(weights: Floats | None, column: Rows) -> tuple[float, float, float
     else:
         distinct, inverse = np.unique(column[weights > 0], return_inverse=True)
         counts = np.bincount(inverse, weights[weights > 0])
-    values, cumulative = distinct.astype(np.float64), np.cumsum(counts)
+    values, counts = distinct.astype(np.float64), counts.astype(np.float64)
+    cumulative = np.cumsum(counts)
     tails = np.array([_CLIPPED_TAIL, 1 - _CLIPPED_TAIL]) * cumulative[-1]
     low, high = values[np.searchsorted(cumulative, tails)]
     if low == high:  # a rare flag is all tail
         low, high = values[0], values[-1]
     if low == high:
         return low, 0.0, 0.0
-    unit = (np.clip(values, low, high) - low) / (high - low)
-    mean = np.average(unit, weights=counts)
-    deviation = math.sqrt(np.average((unit - mean) ** 2, weights=counts))
+    unit = np.clip(values, low, high, out=values)
+    unit -= low
+    unit /= high - low
+    mean = np.einsum("i,i", unit, counts) / cumulative[-1]
+    unit -= mean
+    deviation = math.sqrt(np.einsum("i,i,i", unit, unit, counts) / cumulative[-1])
     return low + mean * (high - low), deviation * (high - low), high - low
 
 
@@ -135,6 +142,19 @@ def _in_mixed_units(means: Floats, deviations: Floats, ranges: Floats) -> bool:
     if np.median(ranges) > 0.9 * ranges.max():
         return False
     return bool(deviations.max() > 10 * np.quantile(deviations, 0.25))
+
+
+def _divided(rows: Rows, divisors: Floats, dtype: DTypeLike) -> Rows:
+    quotients = np.empty(rows.shape, dtype)
+    largest = np.finfo(quotients.dtype).max
+
+    def divide(batch: slice) -> None:
+        with np.errstate(over="ignore"):
+            np.divide(rows[batch], divisors, out=quotients[batch])
+        np.clip(quotients[batch], -largest, largest, out=quotients[batch])
+
+    each_batch(divide, *rows.shape)
+    return quotients
 
 
 def _directions(rows: Rows, dtype: DTypeLike) -> Rows:
