@@ -65,7 +65,7 @@ pub fn squared_distance<T: Real>(a: impl Iterator<Item = f64>, b: &[T]) -> f64 {
     a.zip(wide(b)).fold(0.0, |sum, (a, b)| sum + (a - b) * (a - b))
 }
 
-/// The same but for rounding, summed in an order that vectorises. It is never reported.
+/// The same but for rounding, summed in an order that vectorises. It never settles a tie.
 #[inline(always)]
 pub fn quick_squared_distance<S: Simd, T: Real>(simd: S, a: &[f64], b: &[T]) -> f64 {
     let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());

@@ -65,6 +65,14 @@ def test_whole_boxes_keep_their_precision_far_from_the_origin(kernel):
     np.testing.assert_allclose(found + log_volume(COMPACT[kernel], 1, 2, 4), np.log(expected), 1e-9)
 
 
+def test_the_defined_distance_decides_on_a_zero_at_the_radius():
+    X, queries = np.random.default_rng(0).normal(size=(2, 100, 40))
+    squares = np.cumsum((queries[:, None] - X) ** 2, axis=2)[..., -1].min(axis=1)
+    for query, squared in zip(queries, squares, strict=True):
+        h = np.nextafter(np.sqrt(squared), 0)
+        assert lv.log_density(X, [query], bandwidth=h, kernel="linear") == -np.inf
+
+
 @pytest.mark.parametrize("kernel", [*COMPACT, *DECAY])
 def test_two_thousand_dimensions_and_far_queries_give_no_nan(kernel):
     X = np.random.default_rng(0).normal(size=(40, 2000))

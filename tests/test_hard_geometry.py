@@ -99,6 +99,17 @@ def test_the_approximate_tree_has_its_recall_on_any_number_of_threads():
     np.testing.assert_array_equal(edges, trees[1][3])
 
 
+@pytest.mark.parametrize(("seed", "n", "spread"), [(3, 20_000, 1e-4), (35, 2000, 1e-3)])
+def test_the_approximate_tree_spans_clumps_whose_cells_look_alike(seed, n, spread):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(2, 20))[np.arange(n) % 2]
+    X[:, :2] += spread * rng.normal(size=(n, 2))
+    index = Index.build(X)[0]
+    hierarchy, _, neighbors, _ = index.hierarchy(10, approximate=True)
+    assert hierarchy.runt_sizes().max() == n / 2
+    assert (neighbors[:, :, None] == index.nearest(10)[1][:, None]).any(axis=2).mean() >= 0.95
+
+
 @each_call
 def test_any_layout_equals_the_plain_copy(call, tmp_path):
     X = np.random.default_rng(0).integers(0, 40, (90, 2)).astype(float)

@@ -12,6 +12,7 @@ _Queries: TypeAlias = _Rows | _Ids | None
 __all__ = [
     "KERNELS",
     "MAX_ROWS",
+    "WIDE",
     "Hierarchy",
     "Index",
     "Laplacian",

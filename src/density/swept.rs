@@ -8,6 +8,9 @@ use crate::index::{Catch, Hits, Probe, WIDTH};
 use crate::real::{either, quick_squared_distance, wide};
 use crate::runtime::simd::{LANES, Lanes};
 
+/// The share of the reach that counts as being at the radius.
+const RIM: f64 = 1e-6;
+
 pub struct SweptSum<'a> {
     pub index: &'a Index,
     pub kernel: Kernel,
@@ -35,14 +38,20 @@ impl SweptSum<'_> {
         sum
     }
 
-    /// The other kernels fade out at the radius, so rounding there decides nothing.
+    /// A quick distance will do, except at the radius, where its rounding could decide on a zero.
     #[inline(always)]
     fn weigh<S: Simd>(&self, simd: S, probe: &Probe, hits: Hits) -> f64 {
+        let tree = &*self.index.tree;
         let (mut squares, mut weights, mut len) = ([0.0; WIDTH], [0.0; WIDTH], 0);
         for (point, _) in hits.each() {
-            squares[len] = either!(self.index.tree.point::<0>(point as usize), |point| {
+            let quick = either!(tree.point::<0>(point as usize), |point| {
                 quick_squared_distance(simd, probe.coordinates, point)
             });
+            squares[len] = if (quick - self.reach).abs() > RIM * self.reach {
+                quick
+            } else {
+                tree.squared_from::<0>(wide(probe.coordinates), point)
+            };
             (weights[len], len) = (self.index.weights()[point as usize], len + 1);
         }
         let zero = Lanes::splat(simd, 0.0);

@@ -20,7 +20,7 @@ const THINNED: usize = 8;
 const MAX_SWEPT_SHARE: f64 = 0.3;
 const SHARE_SAMPLE: usize = 32;
 /// The share of true neighbours that an approximate search finds on a sample. The margin over
-/// the promised 0.95 is several standard errors.
+/// the promised 0.95 is three standard errors, even if a few points have all the misses.
 const RECALL: f64 = 0.97;
 const RECALL_SAMPLE: usize = 1000;
 
@@ -145,11 +145,13 @@ impl Index {
     /// The fewest probes with which a sample of the points finds nearly all its `k` neighbours.
     pub(crate) fn probes_for(&self, k: usize) -> Result<usize> {
         let Some(cells) = self.cells()? else { return Ok(EXACT) };
-        let sample = spaced(self.n_points(), RECALL_SAMPLE.min(self.n_points().div_ceil(16)));
+        let sample = spaced(self.n_points(), RECALL_SAMPLE);
         let k = k.min(self.n_points() - 1);
         let needed = Slots::zeroed(sample.len() * k)?;
         self.each_nearest(Queries::Points(&sample), k, f64::MAX, &|slot, found| {
-            let ranks = cells.ranks_from(self.tree.point::<0>(sample[slot] as usize));
+            let point = sample[slot] as usize;
+            let ranks =
+                cells.probes_to_open(self.tree.point::<0>(point), cells.cell_of_point[point]);
             for (entry, it) in (slot * k..).zip(found) {
                 needed.set(entry, ranks[cells.cell_of_point[it.point as usize] as usize]);
             }

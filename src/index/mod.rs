@@ -16,7 +16,9 @@ use rayon::prelude::*;
 
 pub(crate) use backend::EXACT;
 pub use backend::WIDE;
-pub(crate) use blocked::{Catch, Cells, Groups, Hits, Panel, Probe, Sieve, WIDTH, spaced};
+pub(crate) use blocked::{
+    Catch, Cells, Groups, Hits, Panel, Probe, Sieve, WIDTH, sole_group, spaced,
+};
 pub(crate) use boxes::Boxes;
 pub(crate) use nearest::Neighbor;
 pub(crate) use packet::{Packet, Stack, Visitor};

@@ -4,9 +4,11 @@ use fearless_simd::{prelude::*, u32x8};
 
 use super::Neighborhoods;
 use super::edge::{Edge, Lowest};
-use crate::index::{Cells, EXACT, Groups, Neighbor, Packet, Search, Sieve, Stack, Visitor};
+use crate::index::{
+    Cells, EXACT, Groups, Neighbor, Packet, Search, Sieve, Stack, Visitor, sole_group,
+};
 use crate::runtime::simd::{LANES, Lanes, bits, each_bit};
-use crate::{Index, NONE, Queries, Result};
+use crate::{Index, Queries, Result};
 
 /// An approximate tree searches from one in this many of a component's points.
 const SAMPLED: u32 = 16;
@@ -19,20 +21,18 @@ pub fn offer_unlisted(
     lowest: &[Lowest],
 ) -> Result<()> {
     // Only the exact tree minds which of several equally high edges it takes.
-    let ties = u64::from(near.probes == EXACT);
+    let minds_ties = near.probes == EXACT;
     let may_improve = |point: usize| {
-        let height = lowest[component[point] as usize].squared_height();
-        near.floors.get(point).to_bits() < height.to_bits() + ties
+        let (floor, height) =
+            (near.floors.get(point), lowest[component[point] as usize].squared_height());
+        (floor < height) | (minds_ties & (floor == height))
     };
     let points = index.points_where(may_improve);
     if let Some(cells) = index.cells()? {
         return offer_from_cells(index, cells, near, component, lowest, points);
     }
-    let merge = |a, b| if a == b { a } else { NONE };
-    let of_leaf = |span| {
-        component[span as std::ops::Range<usize>].iter().copied().reduce(merge).unwrap_or(NONE)
-    };
-    let node_component = index.tree.summarize(of_leaf, merge);
+    let node_component =
+        index.tree.summarize(|span| sole_group(&component[span]), |a, b| sole_group(&[a, b]));
     index.search(Queries::Points(&points), &Foreign { near, component, node_component, lowest })
 }
 
@@ -76,7 +76,7 @@ fn offer_from_cells(
 struct Foreign<'a> {
     near: &'a Neighborhoods,
     component: &'a [u32],
-    /// [`NONE`] for a node that holds several.
+    /// [`NONE`](crate::NONE) for a node that holds several.
     node_component: Vec<u32>,
     lowest: &'a [Lowest],
 }

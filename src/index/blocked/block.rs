@@ -89,8 +89,10 @@ impl Block {
         scores: &mut [Line<f32>; TILE],
     ) {
         match scores.first_chunk_mut::<2>() {
-            Some(scores) if tile.len() <= 2 => self.multiply_by(simd, panel, offsets, tile, scores),
-            _ => self.multiply_by(simd, panel, offsets, tile, scores),
+            Some(two) if tile.len() <= 2 => {
+                self.multiply_by::<_, 2>(simd, panel, offsets, tile, two)
+            }
+            _ => self.multiply_by::<_, TILE>(simd, panel, offsets, tile, scores),
         }
     }
 
@@ -142,7 +144,7 @@ impl Block {
 }
 
 /// The squares of shorter lengths underflow.
-const SHORTEST: f64 = 1.0 / MAX_COORDINATE;
+pub const SHORTEST: f64 = 1.0 / MAX_COORDINATE;
 
 struct Length {
     exact: f64,

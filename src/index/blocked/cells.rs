@@ -14,7 +14,7 @@ use crate::runtime::simd::level;
 /// Smaller cells would spend their time on loading queries, and leave panels part empty.
 const MIN_CELL: usize = 4 * WIDTH;
 const SAMPLE_PER_CELL: usize = 32;
-const STEPS: usize = 4;
+const ROUNDS: usize = 4;
 
 pub struct Cells {
     /// The origins of the cells. Its members are their numbers.
@@ -39,15 +39,21 @@ impl Cells {
         let count = (2 * len.isqrt()).min(len.div_ceil(MIN_CELL));
         let mut origins: Vec<_> = spaced(len, count).chunks(1).map(centre).collect();
         let sample = spaced(len, count * SAMPLE_PER_CELL);
-        for _ in 0..STEPS {
+        for _ in 0..ROUNDS {
             let homes = pack(&origins).nearest_members(sample.len(), |at| point(sample[at]))?;
             let groups = group(sample.iter().copied(), &homes, origins.len());
             let occupied = groups.par_iter().with_min_len(8).filter(|members| !members.is_empty());
             origins = occupied.map(|members| centre(members)).collect();
         }
-        let centres = pack(&origins);
-        let cell_of_point = centres.nearest_members(len, |at| point(at as u32))?;
+        let mut cell_of_point = pack(&origins).nearest_members(len, |at| point(at as u32))?;
         let groups = group(0..len as u32, &cell_of_point, origins.len());
+        // Empty cells could take all the probes of an approximate search.
+        let occupied = origins.into_iter().zip(groups).filter(|(_, members)| !members.is_empty());
+        let (origins, groups): (Vec<_>, Vec<_>) = occupied.unzip();
+        for (cell, members) in (0..).zip(&groups) {
+            members.iter().for_each(|&point| cell_of_point[point as usize] = cell);
+        }
+        let centres = pack(&origins);
         let cells = origins.into_par_iter().zip(groups).map(|(origin, members)| {
             interrupt::check().map(|()| Block::new(origin, &members, point))
         });
@@ -69,18 +75,27 @@ impl Cells {
         cells.flat_map_iter(|cell| cell.members.chunks(WIDTH).map(&value)).collect()
     }
 
-    /// For each cell, how many have their centre nearer to the query.
-    pub fn ranks_from(&self, query: Values) -> Vec<u32> {
+    /// For each cell, the fewest probes with which a query from `home` opens it.
+    pub fn probes_to_open(&self, query: Values, home: u32) -> Vec<u32> {
         let mut ranks = vec![0; self.cells.len()];
         let rank = |_, _: &_, scores: &[Line<f32>]| {
             let scores = scores.iter().flat_map(|line| line.0);
-            let mut ranked: Vec<_> = scores.zip(&self.centres.members).collect();
-            ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-            (0..).zip(ranked).for_each(|(rank, (_, &cell))| ranks[cell as usize] = rank);
+            let others = scores.zip(&self.centres.members).filter(|(_, cell)| **cell != home);
+            let mut keys: Vec<_> = others.map(|(score, &cell)| probing_key(score, cell)).collect();
+            keys.sort_unstable();
+            (1..).zip(keys).for_each(|(rank, key)| ranks[key as u32 as usize] = rank);
         };
         dispatch!(level(), simd => self.centres.score_all(simd, [query].into_iter(), rank));
         ranks
     }
+}
+
+/// Sorts cells by falling score. Its low half is the cell.
+#[inline(always)]
+pub fn probing_key(score: f32, cell: u32) -> u64 {
+    // The bits of a negative float already rise as it falls.
+    let falling = score.to_bits() ^ if score.is_sign_negative() { 0 } else { u32::MAX >> 1 };
+    u64::from(falling) << 32 | u64::from(cell)
 }
 
 pub fn group(points: impl Iterator<Item = u32>, homes: &[u32], count: usize) -> Vec<Vec<u32>> {

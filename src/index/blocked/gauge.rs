@@ -8,12 +8,12 @@ const ROUNDING: f64 = 5e-7;
 const UNDERFLOW: f64 = 1e-15;
 
 /// A score is `q·p - p·p / 2` for rounded offsets q and p, in units of the block's radius: the
-/// nearer, the higher. All distances here are squared.
+/// nearer, the higher. A length is not squared, and a distance is.
 #[derive(Clone, Copy)]
 pub struct Gauge {
-    /// The query's true distance from the block's origin, not squared.
+    /// The query's true length from the block's origin.
     pub length: f64,
-    /// The same after rounding.
+    /// The square of that length after rounding.
     pub squared: f64,
     pub scale: Scale,
 }

@@ -13,5 +13,5 @@ mod sweep;
 
 pub use cells::{Cells, spaced};
 pub use products::WIDTH;
-pub use sieve::{Groups, Sieve};
+pub use sieve::{Groups, Sieve, sole_group};
 pub use sweep::{Catch, Hits, Panel, Probe};

@@ -39,12 +39,9 @@ impl<'a> Groups<'a> {
                 of_point[members[lane.min(members.len() - 1)] as usize]
             }))
         });
-        let shared = |groups: &[u32]| {
-            groups.iter().copied().reduce(|a, b| if a == b { a } else { NONE }).unwrap_or(NONE)
-        };
-        let of_panel: Vec<_> = lines.iter().map(|line| shared(&line.0)).collect();
+        let of_panel: Vec<_> = lines.iter().map(|line| sole_group(&line.0)).collect();
         let of_cell =
-            cells.first_panels.windows(2).map(|it| shared(&of_panel[it[0]..it[1]])).collect();
+            cells.first_panels.windows(2).map(|it| sole_group(&of_panel[it[0]..it[1]])).collect();
         Self { of_point, floors, lines, of_panel, of_cell }
     }
 
@@ -58,6 +55,12 @@ impl<'a> Groups<'a> {
         }
         bits
     }
+}
+
+/// The one group that all are in, or [`NONE`].
+#[inline]
+pub fn sole_group(groups: &[u32]) -> u32 {
+    groups.iter().copied().reduce(|a, b| if a == b { a } else { NONE }).unwrap_or(NONE)
 }
 
 pub struct Finds {

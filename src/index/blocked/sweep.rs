@@ -4,8 +4,8 @@ use fearless_simd::{dispatch, prelude::*};
 use rayon::prelude::*;
 
 use super::Cells;
-use super::block::Offsets;
-use super::cells::group;
+use super::block::{Offsets, SHORTEST};
+use super::cells::{group, probing_key};
 use super::gauge::Gauge;
 use super::products::{Line, TILE, WIDTH};
 use crate::index::EXACT;
@@ -16,8 +16,6 @@ use crate::{Index, NONE, Queries, Result};
 
 /// The most queries in a batch. Its size does not change any answer.
 const BATCH: usize = 1024;
-/// A cell's number fits in this many bits, which leaves the rest of a sort key to its distance.
-const CELL_BITS: u32 = 20;
 /// Covers the rounding of lengths in the triangle inequality.
 const SLACK: f64 = 1.0 + 1e-9;
 
@@ -63,7 +61,8 @@ pub trait Catch: Sync {
     /// Sets the probe's reach and group.
     fn starts(&self, probe: &mut Probe) -> Self::Haul;
 
-    /// How many of the nearest present points are enough, if that is the question.
+    /// How many of the nearest present points are enough, if that is the question. Such a search
+    /// has no groups, and the order of the cells cannot change its answer.
     fn count(&self) -> Option<usize> {
         None
     }
@@ -91,7 +90,7 @@ pub trait Catch: Sync {
 }
 
 impl Index {
-    /// Each query meets the cells in an order that depends on that query alone.
+    /// Unless the catch has a count, each query meets its home and then the other cells by number.
     pub(crate) fn sweep(&self, cells: &Cells, queries: Queries, catch: &impl Catch) -> Result<()> {
         let (len, dim) = (self.count(queries)?, self.dim());
         let homes = match queries {
@@ -151,7 +150,7 @@ impl Window {
     fn of(probe: &Probe, gauge: &Gauge) -> Self {
         let reach = if probe.reach < 0.0 { f64::NEG_INFINITY } else { probe.reach.sqrt() };
         // The shortest lengths are rounded up.
-        let reach = reach * SLACK + gauge.length * (SLACK - 1.0) + 2.0 / crate::MAX_COORDINATE;
+        let reach = reach * SLACK + gauge.length * (SLACK - 1.0) + 2.0 * SHORTEST;
         let ring = [gauge.length - reach, gauge.length + reach];
         Self { ring, least: gauge.least(probe.reach), group: probe.group }
     }
@@ -244,12 +243,12 @@ impl<C: Catch> Sweep<'_, C> {
         radii.resize(radii.len().next_multiple_of(LANES), 0.0);
         let (mut visitors, mut open) = (vec![Vec::new(); cells.len()], vec![0u64; cells.len() + 1]);
         let seeking: Vec<_> = (0..).zip(batch).filter(|(_, it)| it.0.reach >= 0.0).collect();
-        let opens_any = self.catch.count().is_some();
+        let seeks_nearest = self.catch.count().is_some();
         let queries = seeking.iter().map(|(_, it)| Precision::Double(it.0.coordinates));
         dispatch!(level(), simd => centres.score_all(simd, queries, #[inline(always)] |at, gauge, scores| {
             let (at, (probe, _)) = seeking[at];
             let (reach, mut count) = (probe.reach.sqrt(), 0);
-            let least = if opens_any { among_best(scores, probes) } else { f32::NEG_INFINITY };
+            let least = if seeks_nearest { among_best(scores, probes) } else { f32::NEG_INFINITY };
             for (panel, radii) in radii.chunks(WIDTH).enumerate() {
                 let best = scores[panel].reaching(simd, least);
                 if best == 0 {
@@ -264,8 +263,8 @@ impl<C: Catch> Sweep<'_, C> {
                 }
                 let members = centres.members_of(panel);
                 for lane in each_bit(near & best & u64::MAX >> (WIDTH - members.len())) {
-                    let (cell, estimate) = (members[lane], gauge.estimate(scores[panel].0[lane]));
-                    open[count] = estimate.max(0.0).to_bits() >> CELL_BITS << CELL_BITS | u64::from(cell);
+                    let cell = members[lane];
+                    open[count] = probing_key(scores[panel].0[lane], cell);
                     count += usize::from(cell != probe.home && self.catch.opens(probe, cell));
                 }
             }
@@ -273,7 +272,7 @@ impl<C: Catch> Sweep<'_, C> {
                 open[..count].select_nth_unstable(probes);
             }
             for key in &open[..count.min(probes)] {
-                let visitors: &mut Vec<u32> = &mut visitors[*key as usize % (1 << CELL_BITS)];
+                let visitors: &mut Vec<u32> = &mut visitors[*key as u32 as usize];
                 visitors.reserve(if visitors.is_empty() { seeking.len() } else { 0 });
                 visitors.push(at);
             }
@@ -285,19 +284,19 @@ impl<C: Catch> Sweep<'_, C> {
     fn visit<S: Simd>(
         &self,
         simd: S,
-        number: usize,
+        cell: usize,
         visitors: &[u32],
         batch: &mut Batch<C>,
         offsets: &mut Offsets,
     ) {
-        let cell = &self.cells.cells[number];
+        let (cell, first_panel) = (&self.cells.cells[cell], self.cells.first_panels[cell]);
         let probes = || visitors.iter().map(|&at| &batch[at as usize].0);
         cell.load(probes().map(|probe| Precision::Double(probe.coordinates)), offsets);
         let mut windows: Vec<_> =
             probes().zip(&offsets.gauges).map(|(probe, gauge)| Window::of(probe, gauge)).collect();
         let mut scores = [Line([0.0; WIDTH]); TILE];
         let mut near = vec![0; visitors.len() + 1];
-        for (at, number) in cell.panels().zip(self.cells.first_panels[number]..) {
+        for (at, number) in cell.panels().zip(first_panel..) {
             let (panel, present) =
                 (Panel { number, members: cell.members_of(at) }, self.present[number]);
             if present == 0 {
