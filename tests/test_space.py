@@ -55,6 +55,13 @@ def test_wide_float32_rows_stay_float32_where_their_quotients_fit(divisor, dtype
     np.testing.assert_allclose(scaled, X.astype(float) / divisor, rtol=1e-7)
 
 
+@pytest.mark.parametrize("length", [1e-50, 1e50])
+def test_a_scaled_direction_is_rounded_only_at_the_end(length):
+    X = np.random.default_rng(0).normal(size=(50, 20)).astype(np.float32)
+    space = Space.fit(X, None, "cosine", "standard")
+    np.testing.assert_allclose(space.transform(X.astype(float) * length), space.transform(X), 1e-6)
+
+
 @both
 def test_scaling_is_kept_with_the_model(kind):
     X, truth = blobs()

@@ -1,12 +1,13 @@
 """Metrics and column scaling, as one transform after which every distance is Euclidean."""
 
 import math
+import sys
 from dataclasses import dataclass
 from functools import partial
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import ArrayLike
 
 from levelvote._core import WIDE
 from levelvote._input.checks import check_choice, refuse_rows
@@ -44,12 +45,30 @@ class Space(State):
 
     def transform(self, rows: Rows) -> Rows:
         """The rows as points of the Euclidean space; the same array if nothing changes."""
-        dtype = np.float32 if self.single else np.float64
-        if self.divisors is not None:
-            rows = _divided(rows, self.divisors, dtype)
-        if self.metric == "cosine":
-            return _directions(rows, dtype)
-        return _on_globe(rows) if self.metric == "haversine" else rows
+        if self.metric == "haversine":
+            return _on_globe(rows)
+        if self.metric == "euclidean" and self.divisors is None:
+            return rows
+        points = np.empty(rows.shape, np.float32 if self.single else np.float64)
+        largest = np.finfo(points.dtype).max
+
+        def transform_batch(batch: slice) -> None:
+            part = rows[batch]
+            with np.errstate(over="ignore", invalid="ignore"):
+                if self.divisors is not None:
+                    part = part / self.divisors
+                    part.clip(-sys.float_info.max, sys.float_info.max, out=part)
+                if self.metric == "cosine":
+                    part = _directions(part)
+            part.clip(-largest, largest, out=points[batch])
+
+        each_batch(transform_batch, *rows.shape)
+        refuse_rows(
+            np.isnan(points[:, 0]),
+            "X is all zeros",
+            'Such a row has no direction: drop it, or use metric="euclidean".',
+        )
+        return points
 
     def to_euclidean(self, distance: float) -> float:
         """A distance in the user's units, as a distance between transformed rows."""
@@ -144,35 +163,12 @@ def _in_mixed_units(means: Floats, deviations: Floats, ranges: Floats) -> bool:
     return bool(deviations.max() > 10 * np.quantile(deviations, 0.25))
 
 
-def _divided(rows: Rows, divisors: Floats, dtype: DTypeLike) -> Rows:
-    quotients = np.empty(rows.shape, dtype)
-    largest = np.finfo(quotients.dtype).max
-
-    def divide(batch: slice) -> None:
-        with np.errstate(over="ignore"):
-            np.divide(rows[batch], divisors, out=quotients[batch])
-        np.clip(quotients[batch], -largest, largest, out=quotients[batch])
-
-    each_batch(divide, *rows.shape)
-    return quotients
-
-
-def _directions(rows: Rows, dtype: DTypeLike) -> Rows:
-    directions, largest = np.empty(rows.shape, dtype), np.empty((len(rows), 1))
-
-    def normalize(batch: slice) -> None:
-        largest[batch] = np.abs(rows[batch]).max(axis=1, keepdims=True)
-        with np.errstate(invalid="ignore"):
-            shrunk = rows[batch] / largest[batch]  # first, so that no square overflows
-        np.divide(shrunk, np.linalg.norm(shrunk, axis=1, keepdims=True), out=directions[batch])
-
-    each_batch(normalize, *rows.shape)
-    refuse_rows(
-        largest[:, 0] == 0,
-        "X is all zeros",
-        'Such a row has no direction: drop it, or use metric="euclidean".',
-    )
-    return directions
+def _directions(rows: Rows) -> Floats:
+    """NaN for a row of zeros."""
+    # The largest value comes first, so that no square overflows.
+    shrunk: Floats = rows / np.abs(rows).max(axis=1, keepdims=True).astype(np.float64)
+    shrunk /= np.linalg.norm(shrunk, axis=1, keepdims=True)
+    return shrunk
 
 
 def _on_globe(rows: Rows) -> Floats:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from levelvote._core import set_threads
 from levelvote._typing import Ids
 
+_FEW = 4000  # points; also keeps a helper's job short, as Ctrl-C must wait for it
 _LONG = 2**17  # rows; for fewer, starting threads costs more than it saves
 
 _Part = TypeVar("_Part")
@@ -42,7 +43,7 @@ def each(job: Callable[[_Part], _Result], parts: Sequence[_Part]) -> list[_Resul
             for position in waiting:
                 results[position] = job(parts[position])
         finally:
-            deque(waiting, maxlen=0)  # an error or Ctrl-C stops the others too
+            deque(waiting, maxlen=0)  # an error or Ctrl-C leaves the other parts unstarted
             set_threads(previous)
 
     with ThreadPoolExecutor(n_workers - 1) as pool:
@@ -53,8 +54,12 @@ def each(job: Callable[[_Part], _Result], parts: Sequence[_Part]) -> list[_Resul
     return [results[position] for position in range(len(parts))]
 
 
-def together(first: Callable[[], _Result], second: Callable[[], _Other]) -> tuple[_Result, _Other]:
-    """`each` for two unlike jobs."""
+def together(
+    first: Callable[[], _Result], second: Callable[[], _Other], n_points: int
+) -> tuple[_Result, _Other]:
+    """Two jobs, side by side if their points are too few for one to keep the threads busy."""
+    if n_points > _FEW:
+        return first(), second()
     return cast(tuple[_Result, _Other], tuple(each(call, [first, second])))
 
 

@@ -37,6 +37,7 @@ class Terrain(State):
         broad, fine = together(
             lambda: Graph.connect(landmarks.even, _BROAD_NEIGHBORS, coarse=True),
             lambda: Graph.connect(landmarks.plain, _FINE_NEIGHBORS, coarse=False),
+            len(landmarks),
         )
         # A sparse landmark's own radius would vouch for all the emptiness around it.
         low, high = quantile(fine.radius, 0.5), quantile(fine.radius, 0.99)

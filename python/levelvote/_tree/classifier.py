@@ -24,7 +24,6 @@ from levelvote._voting.outside import Opinion, Outside
 from levelvote._voting.vote import Ballots
 
 _MAX_EXACT_POINTS = 15_000
-_FEW_POINTS = 4000  # too few for one search to keep the threads busy
 
 
 class ClusterTreeClassifier(VotingClassifierBase):
@@ -145,25 +144,23 @@ class ClusterTreeClassifier(VotingClassifierBase):
             )
 
     def _fit_geometry(self) -> None:
-        choose = partial(Landmarks.choose, self._sample.index, self.n_landmarks)
-        if len(self._sample.index) <= _FEW_POINTS:
-            landmarks, _ = together(choose, self._grow_tree)
-        else:
-            self._grow_tree()
-            landmarks = choose()
+        index = self._sample.index
+        choose = partial(Landmarks.choose, index, self.n_landmarks)
+        tree, landmarks = together(self._grow_tree, choose, len(index))
+        self._hierarchy, self._branches = tree
         self._terrain = Terrain.survey(landmarks)
 
-    def _grow_tree(self) -> None:
+    def _grow_tree(self) -> tuple[Hierarchy, Branches]:
         index = self._sample.index
         total = float(index.weights.sum())
         n_neighbors = max(min(self.n_neighbors, int(total) - 1), 1)
         approximate = self.algorithm == "auto" and len(index) > _MAX_EXACT_POINTS
         if len(index) > 1:
-            self._hierarchy = index.hierarchy(n_neighbors, approximate=approximate)[0]
+            hierarchy = index.hierarchy(n_neighbors, approximate=approximate)[0]
         else:
-            self._hierarchy = Hierarchy(np.empty((0, 2), np.int32), np.empty(0), index.weights)
+            hierarchy = Hierarchy(np.empty((0, 2), np.int32), np.empty(0), index.weights)
         min_size = self.min_cluster_size or max(math.sqrt(total) / 4, 10)
-        self._branches = Branches.measure(self._hierarchy, min_size)
+        return hierarchy, Branches.measure(hierarchy, min_size)
 
     def _fit_outside(self, labels: Ballots) -> Outside:
         if isinstance(self.outside, str):
