@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use super::backend::WIDE;
 use super::boxes::{clear, stretch};
-use super::tree::{Node, PointTree};
+use super::tree::{Coordinates, Node, PointTree};
 use crate::real::{Precision, Real};
 use crate::runtime::gather::concat;
 use crate::runtime::simd::{LANES, Lanes, bits, each_bit, known, specialize};
@@ -39,11 +39,7 @@ impl PointTree {
         }
     }
 
-    fn hold<T: Real>(
-        rows: Rows,
-        ids: &mut [u32],
-        wrap: fn(Vec<T>) -> Precision<Vec<f32>, Vec<f64>>,
-    ) -> Result<Self> {
+    fn hold<T: Real>(rows: Rows, ids: &mut [u32], wrap: fn(Vec<T>) -> Coordinates) -> Result<Self> {
         let dim = rows.dim();
         let mut coordinates = zeroed(ids.len() * dim)?;
         let points = coordinates.par_chunks_mut(dim).zip(&*ids).with_min_len(GRAIN.div_ceil(dim));

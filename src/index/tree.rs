@@ -19,10 +19,12 @@ pub struct Node {
     pub axis: u32,
 }
 
+pub type Coordinates = Precision<Vec<f32>, Vec<f64>>;
+
 pub struct PointTree {
     pub dim: usize,
     /// Single only for wide rows that came so.
-    pub coordinates: Precision<Vec<f32>, Vec<f64>>,
+    pub coordinates: Coordinates,
     pub nodes: Vec<Node>,
     /// Where each run of up to eight points within one leaf starts, and then the number of points.
     pub packets: Vec<u32>,
