@@ -47,7 +47,7 @@ pub fn vector_level() -> &'static str {
 /// dimension where unrolling over it pays, and otherwise 0. All that it calls must be inlined.
 macro_rules! specialize {
     ($dim:expr, |$simd:pat_param, $D:ident| $body:expr) => {
-        $crate::runtime::simd::specialize!(@each $dim, $simd, $D, $body, 2 => 2, 3 => 3, _ => 0)
+        $crate::runtime::simd::specialize!(@each $dim, $simd, $D, $body, 2 => 2, 3 => 3, 4 => 4, 5 => 5, _ => 0)
     };
     (@each $dim:expr, $simd:pat_param, $D:ident, $body:expr, $($case:pat => $value:literal),*) => {
         match $dim {
