@@ -22,7 +22,7 @@ pub fn spanning_tree(index: &Index, near: &Neighborhoods) -> Result<Vec<Edge>> {
         edges: Vec::with_capacity(len),
     };
     let first = forest.first_choices();
-    forest.join(&if near.probes == EXACT { first } else { known_at_both_ends(&first) });
+    forest.join(&if near.probes == EXACT { first } else { known_at_both_ends(first) });
     let mut border: Vec<u32> = (0..len as u32).collect();
     while forest.count > 1 {
         interrupt::check()?;
@@ -38,7 +38,7 @@ pub fn spanning_tree(index: &Index, near: &Neighborhoods) -> Result<Vec<Edge>> {
 }
 
 /// Approximate lists may miss an edge at one end, and then the points' choices could form a cycle.
-fn known_at_both_ends(chosen: &[Edge]) -> Vec<Edge> {
+fn known_at_both_ends(chosen: Vec<Edge>) -> Vec<Edge> {
     let lowest: Vec<_> = chosen.par_iter().map(|_| Lowest::new()).collect();
     chosen.par_iter().filter(|&&edge| edge != Edge::MISSING).for_each(|&edge| {
         let choosers = edge.ends.into_iter().filter(|&end| chosen[end as usize] != Edge::MISSING);
