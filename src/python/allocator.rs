@@ -7,7 +7,6 @@ use std::ptr::null_mut;
 
 use libc::{MAP_ANONYMOUS, MAP_FAILED, MAP_PRIVATE, PROT_READ, PROT_WRITE};
 
-const LARGE: usize = 2 << 20;
 const HUGE_PAGE: usize = 2 << 20;
 const PAGE: usize = 4096;
 
@@ -18,7 +17,7 @@ static ALLOCATOR: HugePages = HugePages;
 
 /// The length of a large block's mapping. Linux aligns those that are whole huge pages.
 fn mapped(size: usize, layout: Layout) -> Option<usize> {
-    (size >= LARGE && layout.align() <= PAGE).then(|| size.next_multiple_of(HUGE_PAGE))
+    (size >= HUGE_PAGE && layout.align() <= PAGE).then(|| size.next_multiple_of(HUGE_PAGE))
 }
 
 /// Zeroed memory, or null.

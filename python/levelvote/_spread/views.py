@@ -124,7 +124,7 @@ def _grid_steps(points: Rows, probes: Ids) -> Floats:
     steps, rising = np.zeros((len(probes), points.shape[1])), np.sort(points.T)
     tied = rising[:, 1:] == rising[:, :-1]
     for column in np.flatnonzero(tied.any(axis=1) & ~tied.all(axis=1)):
-        levels = np.unique(rising[column])
+        levels = rising[column, np.append(True, ~tied[column])]
         gaps = np.diff(levels, prepend=-np.inf, append=np.inf)
         at = np.searchsorted(levels, points[probes, column])
         steps[:, column] = np.minimum(gaps[at], gaps[at + 1])
