@@ -31,7 +31,7 @@ __all__ = [
     "save",
 ]
 
-_SUBMODULES = ("datasets", "distributed", "metrics", "model_selection", "plot", "theory")
+_SUBMODULES = ("datasets", "distributed", "metrics", "model_selection", "plot", "text", "theory")
 _HOMES = (
     "_level_set.classifier",
     "_neighbors",
