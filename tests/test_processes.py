@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 import levelvote as lv
-from levelvote._core import vector_level
+from levelvote._core import Index, vector_level
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc or sets limits")
 
@@ -109,6 +109,15 @@ def test_many_small_calls_from_four_threads_keep_the_threads_flat():
     with ThreadPoolExecutor(4) as pool:
         assert all(pool.map(agrees, range(2000)))
         assert psutil.Process().num_threads() <= before + 4 + 4 * 2
+
+
+def test_an_index_gives_its_arrays_while_another_thread_reads_them():
+    index = Index.build(np.random.default_rng(0).normal(size=(20_000, 3)))[0]
+    with ThreadPoolExecutor(1) as pool:
+        reading = pool.submit(lambda: [index.nearest(5, index.points) for _ in range(5)])
+        while not reading.done():
+            assert not index.points.flags.writeable
+    reading.result()
 
 
 @pytest.mark.parametrize("level", ["baseline", "sse4.2", "avx2"])

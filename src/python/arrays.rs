@@ -110,6 +110,7 @@ where
     let values = ArrayView::from_shape(shape.into_dimension(), values).expect("the shape fits");
     // SAFETY: the owner is frozen, so it never moves or frees the data while the array holds it.
     let array = unsafe { PyArray::borrow_from_array(&values, owner.clone().into_any()) };
-    array.readwrite().make_nonwriteable();
+    // rust-numpy's own way takes a write borrow, which fails while another thread reads the data.
+    array.call_method1("setflags", (false,)).expect("any array can be made read-only");
     array
 }
