@@ -22,7 +22,7 @@ fn available() -> Vec<(&'static str, Level)> {
         ]
     };
     #[cfg(not(target_arch = "x86_64"))]
-    let wider = [];
+    let wider = [None; 0];
     wider.into_iter().flatten().chain([("baseline", Level::baseline())]).collect()
 }
 
