@@ -68,8 +68,8 @@ def test_a_stopped_command_leaves_no_file():
 
 
 def test_without_the_extra_it_says_what_to_install(monkeypatch):
-    monkeypatch.setitem(sys.modules, "duckdb", None)
-    with pytest.raises(SystemExit, match=r'needs duckdb.*pip install "\.\[cli\]"'):
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    with pytest.raises(SystemExit, match=r'needs pyarrow.*pip install "\.\[cli\]"'):
         _cli.main()
 
 

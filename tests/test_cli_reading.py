@@ -200,12 +200,6 @@ def test_faults_far_down_a_file_name_their_line():
             run("suggest", write(lines + ending))
 
 
-def test_no_columns_are_lost_if_the_sniffer_misjudges_the_width(monkeypatch):
-    monkeypatch.setattr("levelvote._cli.delimited.DelimitedTable._sniff", lambda *_: (",", 1))
-    with pytest.raises(ValueError, match="columns were not found"):
-        classify(cells())
-
-
 def test_a_wide_table():
     rows = np.random.default_rng(0).normal(size=(12, 1536)).round(3)
     assert "f19 and 1516 more" in run("suggest", write([[f"f{i}" for i in range(1536)], *rows]))

@@ -12,18 +12,16 @@ from importlib.util import find_spec
 
 def main() -> None:
     """Run the command. Bad input ends in a message and status 1, never in a traceback."""
-    if missing := [name for name in ("duckdb", "pyarrow", "typer") if find_spec(name) is None]:
+    if missing := [name for name in ("pyarrow", "typer") if find_spec(name) is None]:
         sys.exit(f"levelvote: {needs_extra('The command', missing, 'cli')}")
     from levelvote._cli.app import app
     from levelvote._cli.terminal import printable
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    received = []
 
     def stop(number: int, _: object) -> None:
-        received.append(number)
-        raise KeyboardInterrupt  # unwinding removes the drafts
+        sys.exit(128 + number)  # unwinding removes the drafts
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, stop)
@@ -31,9 +29,6 @@ def main() -> None:
         app(prog_name="levelvote")
     except (ValueError, OSError) as error:
         sys.exit(f"levelvote: {printable(str(error))}")
-    finally:
-        if received:  # DuckDB reports an interrupt as an error of its own
-            sys.exit(128 + received[0])
 
 
 def needs_extra(what: str, packages: list[str], extra: str) -> str:

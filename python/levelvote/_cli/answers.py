@@ -1,26 +1,24 @@
 """The four columns that the commands add to a table."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, count
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from levelvote._cli import cells
+from levelvote._cli import cells, summary
 from levelvote._cli.columns import ANSWERS
 from levelvote._cli.features import Features
 from levelvote._cli.files import PARQUET
+from levelvote._cli.fitting import Problem
 from levelvote._cli.output import write_table
 from levelvote._cli.table import folded
-from levelvote._cli.terminal import progress
+from levelvote._cli.terminal import with_progress
+from levelvote._storage import replacing
 from levelvote._typing import Bools
 from levelvote._voting.base import Explanation, VotingClassifierBase
-
-BAD_ROW = "bad row"
 
 
 def answer_columns(
@@ -40,21 +38,21 @@ def answer_columns(
     ]
     positions = pa.array(np.cumsum(usable) - 1, mask=~usable)
     *answers, reasons = (column.take(positions) for column in columns)
-    return pa.record_batch([*answers, reasons.fill_null(BAD_ROW)], list(ANSWERS))
+    return pa.record_batch([*answers, reasons.fill_null(summary.BAD_ROW)], list(ANSWERS))
 
 
-class Tally:
-    """How many rows got each prediction and each reason."""
-
-    def __init__(self) -> None:
-        self.predictions: Counter[Any] = Counter()
-        self.reasons: Counter[str] = Counter()
-
-    def add(self, answers: pa.RecordBatch) -> None:
-        """Count a batch of `answer_columns`."""
-        for counter, name in ((self.predictions, "prediction"), (self.reasons, "reason")):
-            for entry in answers[name].value_counts().to_pylist():
-                counter[entry["values"]] += entry["counts"]
+def write_classified(
+    problem: Problem, model: VotingClassifierBase, path: Path, verbatim: bool = False
+) -> list[str]:
+    """Write the fitted table with its answers. Returns the summary."""
+    why = model.explain()._replace(label=model.transduction_)
+    answers, batches = answer_columns(model, why, problem.usable), problem.rows.to_batches()
+    starts = np.cumsum([0, *map(len, batches)])
+    parts = ((b, answers.slice(at, len(b))) for b, at in zip(batches, starts, strict=False))
+    with replacing(path) as draft:
+        tally, notes = write_answers(draft, problem.features, parts, verbatim)
+        lines = summary.describe_reading(problem, model) + summary.describe_answers(model, tally)
+        return lines + summary.describe_findings(problem, model) + notes
 
 
 def write_answers(
@@ -62,9 +60,9 @@ def write_answers(
     features: Features,
     parts: Iterable[tuple[pa.RecordBatch, pa.RecordBatch]],
     verbatim: bool,
-) -> tuple[Tally, list[str]]:
+) -> tuple[summary.Tally, list[str]]:
     """Write each batch of the table beside its answers. Returns their tally, and notes."""
-    table, tally = features.table, Tally()
+    table, tally = features.table, summary.Tally()
     suffix = _free_suffix(table.names + table.titles)
     added = [name + suffix for name in ANSWERS]
     names = (table.names if table.is_text else table.header) + added
@@ -73,19 +71,17 @@ def write_answers(
     numeric = set(features.names if typed else ())
 
     def joined() -> Iterator[pa.RecordBatch]:
-        with progress("Writing") as bar:
-            for batch, answers in parts:
-                tally.add(answers)
-                columns = [
-                    cells.numbers(column, table.dialect.decimal_comma)
-                    if name in numeric
-                    else column
-                    for name, column in zip(table.names, batch.columns, strict=True)
-                ]
-                yield pa.record_batch(columns + answers.columns, names, metadata=table.metadata)
-                bar.update(len(batch))
+        for batch, answers in parts:
+            tally.add(answers)
+            columns = [
+                cells.numbers(column, table.dialect.decimal_comma) if name in numeric else column
+                for name, column in zip(table.names, batch.columns, strict=True)
+            ]
+            yield pa.record_batch(columns + answers.columns, names, metadata=table.metadata)
 
-    notes = write_table(path, joined(), table.header + added, table.dialect, verbatim)
+    notes = write_table(
+        path, with_progress("Writing", joined()), table.header + added, table.dialect, verbatim
+    )
     renamed = f"The table has such columns already, so the new ones are {', '.join(added)}."
     return tally, notes + [renamed] * bool(suffix)
 

@@ -39,7 +39,17 @@ def plain(cells: pa.Array) -> pa.Array:
     return pa.concat_arrays([cells.cast(pa.string())]) if cells.offset else cells.cast(pa.string())
 
 
-def numbers(cells: pa.Array, decimal_comma: bool) -> Floats:
+def texts(cells: pa.Array) -> pa.Array:
+    """The cells as a text file would hold them."""
+    cells = plain(cells)
+    try:
+        cells = cells.cast(pa.string())
+    except pa.ArrowException:  # lists and the like
+        cells = pa.array([None if cell is None else str(cell) for cell in cells.to_pylist()], "str")
+    return cells.fill_null("")
+
+
+def numbers(cells: pa.Array, decimal_comma: bool | None) -> Floats:
     """The number in each cell, or NaN."""
     cells = plain(cells)
     if is_text(cells):

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from levelvote._cli import cells
-from levelvote._cli.settings import Columns
+from levelvote._cli.options import Columns
 from levelvote._cli.table import Table
 from levelvote._cli.terminal import listed
 
@@ -30,7 +30,7 @@ def choose_features(
     table: Table, rows: pa.Table, wishes: Columns, label: str | None
 ) -> tuple[list[str], dict[str, str]]:
     """The feature columns, and why each of the others is none, as `rows` show it."""
-    ignored = _named(table, wishes.ignore, "--ignore")
+    ignored = _named(table, wishes.ignore or (), "--ignore")
     left_out = {}
     if wishes.features:
         chosen = [

@@ -9,85 +9,72 @@ import numpy as np
 import pyarrow as pa
 
 from levelvote._cli import summary
-from levelvote._cli.answers import answer_columns, write_answers
+from levelvote._cli.answers import answer_columns, write_answers, write_classified
 from levelvote._cli.files import check_suffix, check_targets, open_table
 from levelvote._cli.fitting import Problem, fit, read_problem
 from levelvote._cli.labels import LABEL_COLUMN, ROW_COLUMN, label_column
-from levelvote._cli.model_file import SavedModel, attach_reading
+from levelvote._cli.model_file import SavedModel, save_model
+from levelvote._cli.options import Job
 from levelvote._cli.output import SUFFIXES, write_table
 from levelvote._cli.picture import check_picture, draw
-from levelvote._cli.settings import Columns, Dialect, Job
 from levelvote._cli.terminal import counted, listed
-from levelvote._storage import replacing, save
+from levelvote._storage import replacing
 
 
 def classify(
     job: Job, output: Path, model_path: Path | None, picture: Path | None, verbatim: bool
 ) -> list[str]:
     """Fit a table, and write it with the answers. Returns the summary."""
-    check_targets([output, model_path, picture], [job.path, *job.labelling.files])
+    check_targets([output, model_path, picture], job.sources)
     check_suffix(output, SUFFIXES)
     check_picture(picture)
-    with open_table(job.path, job.dialect) as table, ExitStack() as drafts:
-        problem = read_problem(table, job)
-        if all(name is None for name in problem.labels.classes[problem.usable]):
-            raise ValueError(
-                f"No row of {job.path} has a label. Name their column with --label or their file "
-                "with --labels, or let `levelvote suggest` pick the rows to label first."
-            )
-        model = fit(problem, job)
-        answers = answer_columns(
-            model, model.explain()._replace(label=model.transduction_), problem.usable
+    problem = read_problem(job)
+    if all(name is None for name in problem.labels.classes[problem.usable]):
+        raise ValueError(
+            f"No row of {job.path} has a label. Name their column with --label or their file "
+            "with --labels, or let `levelvote suggest` pick the rows to label first."
         )
-        batches = problem.rows.to_batches()
-        starts = np.cumsum([0, *map(len, batches)])
-        parts = ((b, answers.slice(at, len(b))) for b, at in zip(batches, starts, strict=False))
-        draft = drafts.enter_context(replacing(output))
-        tally, notes = write_answers(draft, problem.features, parts, verbatim)
-        lines = summary.describe_reading(problem, model) + summary.describe_answers(model, tally)
-        lines += summary.describe_findings(problem, model) + notes
-        attach_reading(model, problem.features)
+    model = fit(problem)
+    with ExitStack() as drafts:
+        lines = write_classified(problem, model, drafts.enter_context(replacing(output)), verbatim)
         if picture is not None:
             draw(model, drafts.enter_context(replacing(picture)))
         if model_path is not None:
-            save(model, model_path)
+            save_model(problem, model, model_path)
     return lines
 
 
 def suggest(job: Job, n: int, output: Path | None) -> list[str]:
     """Choose the rows to label next, and perhaps write them as a file to fill in."""
-    check_targets([output], [job.path, *job.labelling.files])
+    check_targets([output], job.sources)
     check_suffix(output, SUFFIXES)
     if output is not None and output.exists():
         raise ValueError(f"{output} exists, and may hold your labels. Choose another name.")
-    with open_table(job.path, job.dialect) as table:
-        problem = read_problem(table, job)
-        model = fit(problem, job)
-        chosen = model.suggest(n, exclude=problem.labels.passed_over[problem.usable])
-        rows = problem.table_rows(chosen)
-        if not rows:
-            raise ValueError(
-                f"Each row of {job.path} is labeled or was passed over. Classify it, "
-                "or name what marks no label with --unlabeled."
-            )
-        lines = [*summary.describe_reading(problem, model), ""]
-        lines += [f"{counted(len(rows), 'row')} to label, the most useful first:"]
-        lines += summary.describe_rows(problem, rows)
-        if output is not None:
-            lines += _write_batch(output, problem, rows, job)
-    return lines
+    problem = read_problem(job)
+    model = fit(problem)
+    rows = problem.table_rows(model.suggest(n, exclude=problem.labels.passed_over[problem.usable]))
+    if not rows:
+        raise ValueError(
+            f"Each row of {job.path} is labeled or was passed over. Classify it, "
+            "or name what marks no label with --unlabeled."
+        )
+    lines = [*summary.describe_reading(problem, model), ""]
+    lines += [f"{counted(len(rows), 'row')} to label, the most useful first:"]
+    lines += summary.describe_rows(problem, rows)
+    return lines + (_write_batch(output, problem, rows, job) if output else [])
 
 
-def predict(
-    saved: SavedModel, path: Path, dialect: Dialect, columns: Columns, output: Path, verbatim: bool
-) -> list[str]:
+def predict(model_path: Path, job: Job, output: Path, verbatim: bool) -> list[str]:
     """Answer a table batch by batch. Returns the summary."""
+    check_targets([output], [model_path, *job.sources])
     check_suffix(output, SUFFIXES)
-    model = saved.model
-    with open_table(path, dialect) as table, replacing(output) as draft:
-        batches = table.batches()
-        first = next(batches)
-        features = saved.features(table, first, columns)
+    saved = SavedModel.load(model_path)
+    model, job = saved.model, saved.completed(job)
+    table = open_table(job.path, job.dialect)
+    batches = table.batches()
+    first = next(batches)
+    features = saved.features(table, first, job.columns)
+    with replacing(output) as draft:
 
         def parts() -> Iterator[tuple[pa.RecordBatch, pa.RecordBatch]]:
             start = 0
@@ -104,7 +91,7 @@ def predict(
 
 def _write_batch(output: Path, problem: Problem, rows: list[int], job: Job) -> list[str]:
     table = problem.features.table
-    label = job.labelling.column or LABEL_COLUMN
+    label = job.labelling.label or LABEL_COLUMN
     replaced = (label_column(table, job.labelling), ROW_COLUMN)
     kept = problem.rows.select([name for name in table.names if name not in replaced]).take(rows)
     batch = kept.add_column(0, label, pa.nulls(len(rows), pa.string()))

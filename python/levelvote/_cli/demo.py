@@ -8,7 +8,7 @@ import numpy as np
 
 from levelvote import datasets
 from levelvote._cli.commands import classify
-from levelvote._cli.settings import Columns, Dialect, Job, Labelling, Method
+from levelvote._cli.options import Job
 from levelvote._storage import replacing
 
 _N_ROWS, _LABELS_PER_CLASS = 20_000, 3
@@ -26,7 +26,7 @@ def demo(table: Path | None, picture: Path | None) -> list[str]:
         with replacing(source) as draft, draft.open("w", newline="") as file:
             rows = zip(range(1, len(X) + 1), *X.T.round(5), _NAMES[y], strict=True)
             csv.writer(file).writerows([("id", "x", "y", "label"), *rows])
-        job = Job(source, Dialect(), Columns(), Labelling("label"), Method())
+        job = Job(source)
         lines = classify(job, result, None, picture, verbatim=False)
         with result.open(newline="") as file:
             right = np.array([row["prediction"] for row in csv.DictReader(file)]) == _NAMES[truth]

@@ -1,19 +1,16 @@
 """Opening the files to read, and guarding them against the files to write."""
 
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from levelvote._cli.delimited import DelimitedTable
-from levelvote._cli.settings import Dialect
+from levelvote._cli.options import Dialect
 from levelvote._cli.table import ArrayTable, ParquetTable, Table
 
 PARQUET = (".parquet", ".pq")
 
 
-@contextmanager
-def open_table(path: Path, dialect: Dialect) -> Iterator[Table]:
+def open_table(path: Path, dialect: Dialect) -> Table:
     """The table in a file, by its extension. All but Parquet and .npy are text."""
     suffix = path.suffix.lower()
     if not path.is_file():
@@ -24,12 +21,8 @@ def open_table(path: Path, dialect: Dialect) -> Iterator[Table]:
     if not path.stat().st_size:
         raise ValueError(f"{path} is empty. Export it again.")
     if suffix in PARQUET:
-        yield ParquetTable(path)
-    elif suffix == ".npy":
-        yield ArrayTable(path)
-    else:
-        with TemporaryDirectory() as scratch:
-            yield DelimitedTable(path, dialect, Path(scratch))
+        return ParquetTable(path)
+    return ArrayTable(path) if suffix == ".npy" else DelimitedTable(path, dialect)
 
 
 def check_targets(targets: Sequence[Path | None], sources: Sequence[Path]) -> None:

@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 
 from levelvote._cli.columns import choose_features
 from levelvote._cli.features import Features
+from levelvote._cli.files import open_table
 from levelvote._cli.labels import Labels, gather_labels, label_column
+from levelvote._cli.options import Job
 from levelvote._cli.scaling import divisors, latitude_first
-from levelvote._cli.settings import Job
 from levelvote._cli.spelling import Spelling
 from levelvote._cli.table import Table
-from levelvote._cli.terminal import listed, progress
+from levelvote._cli.terminal import listed
 from levelvote._tree.classifier import ClusterTreeClassifier
 from levelvote._typing import Bools, Floats
 
@@ -25,6 +26,8 @@ from levelvote._typing import Bools, Floats
 class Problem:
     """A table in memory. `X` holds the features of its `usable` rows."""
 
+    job: Job
+    table: Table
     features: Features
     left_out: dict[str, str]
     rows: pa.Table
@@ -37,21 +40,17 @@ class Problem:
         return list(np.flatnonzero(self.usable)[fitted_rows])
 
 
-def read_problem(table: Table, job: Job) -> Problem:
+def read_problem(job: Job) -> Problem:
     """Read the whole table, its features and its labels."""
+    table = open_table(job.path, job.dialect)
     label = label_column(table, job.labelling)
-    batches = []
-    with progress("Reading") as bar:
-        for batch in table.batches():
-            batches.append(batch)
-            bar.update(len(batch))
-    rows = pa.Table.from_batches(batches)
+    rows = table.read()
     names, left_out = choose_features(table, rows, job.columns, label)
     if job.method.metric == "haversine":
         names = latitude_first(names)
-    features = Features(table, names, job.method.metric, job.columns.skip_bad_rows)
+    features = Features(table, names, job.method.metric, bool(job.columns.skip_bad_rows))
     X, usable, start = np.empty((len(rows), len(names))), np.empty(len(rows), dtype=bool), 0
-    for batch in batches:
+    for batch in rows.to_batches():
         stop = start + len(batch)
         X[start:stop], usable[start:stop] = features.read(batch, start)
         start = stop
@@ -61,20 +60,23 @@ def read_problem(table: Table, job: Job) -> Problem:
             "--skip-bad-rows to see the first cause."
         )
     labels = gather_labels(features, rows, X, job)
-    return Problem(features, left_out, rows, usable, X if usable.all() else X[usable], labels)
+    return Problem(
+        job, table, features, left_out, rows, usable, X if usable.all() else X[usable], labels
+    )
 
 
-def fit(problem: Problem, job: Job) -> ClusterTreeClassifier:
+def fit(problem: Problem) -> ClusterTreeClassifier:
     """Fit the usable rows."""
+    job = problem.job
     method, spelling, background = job.method, problem.labels.spelling, job.labelling.background
     model = ClusterTreeClassifier(
-        class_prior=_shares(method.class_prior, spelling) or None,
-        outside=method.outside,
+        class_prior=_shares(method.class_prior or (), spelling) or None,
+        outside=method.outside.value,
         min_confidence=method.min_confidence,
         background=None if background is None else spelling.known_class(background, "--background"),
         unlabeled=None,
-        metric=method.metric,
-        scale=divisors(problem.features, problem.X, method.scale),
+        metric=method.metric.value,
+        scale=divisors(problem.features, problem.X, method.scale.value),
         verbose=sys.stderr.isatty(),
     )
     return model.fit(problem.X, problem.labels.classes[problem.usable])

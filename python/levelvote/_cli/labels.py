@@ -1,7 +1,6 @@
 """Gathering the labels from the table's own column and from files of labels."""
 
 from collections import Counter
-from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -12,7 +11,7 @@ from numpy.typing import NDArray
 from levelvote._cli import cells
 from levelvote._cli.features import Features
 from levelvote._cli.files import open_table
-from levelvote._cli.settings import Job, Labelling
+from levelvote._cli.options import Job, Labelling
 from levelvote._cli.spelling import Spelling
 from levelvote._cli.table import Table
 from levelvote._typing import Bools, Floats
@@ -44,9 +43,9 @@ class _Source(NamedTuple):
 
 def label_column(table: Table, rules: Labelling) -> str | None:
     """The table's own column of labels. Files of labels make it optional."""
-    if rules.column is not None and not rules.files:
-        return table.column(rules.column, "Name the column of labels with --label.")
-    name = rules.column or LABEL_COLUMN
+    if rules.label is not None and not rules.labels:
+        return table.column(rules.label, "Name the column of labels with --label.")
+    name = rules.label or LABEL_COLUMN
     return table.column(name, "Choose one with --label.") if table.matches(name) else None
 
 
@@ -55,16 +54,14 @@ def gather_labels(features: Features, rows: pa.Table, X: Floats, job: Job) -> La
     rules, sources = job.labelling, []
     if column := label_column(features.table, rules):
         sources.append(_source(features.table, rows, column, np.arange(len(X))))
-    # The files stay open to the end, so that an error can name its line.
-    with ExitStack() as stack:
-        dialect = replace(job.dialect, separator=None, header_line=None)
-        for path in rules.files:
-            file = stack.enter_context(open_table(path, dialect))
-            sources.append(_read_file(file, rules.column or LABEL_COLUMN, features, X))
-        counts: Counter[str] = Counter()
-        for source in sources:
-            counts.update(dict(zip(source.texts, np.bincount(source.codes).tolist(), strict=True)))
-        spelling = Spelling(counts, rules, lambda text: _where(sources, text))
+    dialect = replace(job.dialect, separator=None, header_line=None)
+    for path in rules.labels or ():
+        file = open_table(path, dialect)
+        sources.append(_read_file(file, rules.label or LABEL_COLUMN, features, X))
+    counts: Counter[str] = Counter()
+    for source in sources:
+        counts.update(dict(zip(source.texts, np.bincount(source.codes).tolist(), strict=True)))
+    spelling = Spelling(counts, rules, lambda text: _where(sources, text))
     classes, asked = np.full(len(X), None, dtype=object), np.zeros(len(X), dtype=bool)
     for source in sources:
         names = np.array([spelling.class_of(text) for text in source.texts], dtype=object)
@@ -96,7 +93,7 @@ def _source(table: Table, entries: pa.Table, column: str, rows: NDArray[np.intp]
 
 
 def _read_file(file: Table, label: str, features: Features, X: Floats) -> _Source:
-    entries = pa.Table.from_batches(file.batches())
+    entries = file.read()
     column = file.names[0] if len(file.names) == 1 else file.column(label, "Pass --label.")
     if not file.matches(ROW_COLUMN):
         if len(entries) != len(X):

@@ -1,43 +1,44 @@
 """Saved models that remember how their table was read."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 
-from levelvote import load
+from levelvote import load, save
 from levelvote._cli.columns import choose_features
 from levelvote._cli.features import Features
-from levelvote._cli.settings import Columns
+from levelvote._cli.fitting import Problem
+from levelvote._cli.options import Columns, Job
 from levelvote._cli.table import Table
 from levelvote._cli.terminal import listed
 from levelvote._voting.base import VotingClassifierBase
 
 
-def attach_reading(model: VotingClassifierBase, features: Features) -> None:
-    """Add what `save` should keep of the table. The model then expects named columns."""
-    table = features.table
-    if not table.is_anonymous:
-        model.feature_names_in_ = np.array(features.names, dtype=object)
+def save_model(problem: Problem, model: VotingClassifierBase, path: Path) -> None:
+    """Save the model with the names of its columns, and the options that read its table."""
+    job, model = problem.job, copy(model)
+    if not problem.table.is_anonymous:
+        model.feature_names_in_ = np.array(problem.features.names, dtype=object)
     model._reading = {
-        "encoding": table.dialect.encoding.removesuffix("-sig"),
-        "decimal_comma": table.dialect.decimal_comma,
-        "skip_bad_rows": features.skip_bad_rows,
+        "encoding": job.dialect.encoding,
+        "decimal_comma": job.dialect.decimal_comma,
+        "skip_bad_rows": job.columns.skip_bad_rows,
     }
+    save(model, path)
 
 
 @dataclass(frozen=True)
 class SavedModel:
-    """A `model` that takes plain arrays, with the `names` and the reading rules of its fit."""
+    """A `model` that takes plain arrays, with the `names` and the `reading` options of its fit."""
 
     model: VotingClassifierBase
     names: Sequence[str]
-    encoding: str = "utf-8"
-    decimal_comma: bool = False
-    skip_bad_rows: bool = False
+    reading: dict[str, Any]
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -48,7 +49,16 @@ class SavedModel:
         if not len(model.classes_):
             raise ValueError(f"{path} was fitted without labels. Label some rows and fit again.")
         state = vars(model)
-        return cls(model, list(state.pop("feature_names_in_", ())), **state.pop("_reading", {}))
+        return cls(model, list(state.pop("feature_names_in_", ())), state.pop("_reading", {}))
+
+    def completed(self, job: Job) -> Job:
+        """The job with the options of the fit, where it has none of its own."""
+
+        def filled(group: Any) -> Any:
+            unset = (name for name, value in vars(group).items() if value is None)
+            return replace(group, **{name: self.reading.get(name) for name in unset})
+
+        return replace(job, columns=filled(job.columns), dialect=filled(job.dialect))
 
     def features(self, table: Table, first: pa.RecordBatch, wishes: Columns) -> Features:
         """The columns of the fit: by name if both sides have names, or else in order."""
@@ -64,4 +74,4 @@ class SavedModel:
                 f"The model takes {self.model.n_features_in_} columns, but {table.path} gives "
                 f"{len(names)}: {listed(names)}. Name them in order with --features."
             )
-        return Features(table, names, self.model.metric, wishes.skip_bad_rows)
+        return Features(table, names, self.model.metric, bool(wishes.skip_bad_rows))

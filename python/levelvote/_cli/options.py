@@ -1,98 +1,140 @@
-"""The options that commands share, with their help."""
+"""The options that commands share, in groups. A field is an option of the same name."""
 
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, field, is_dataclass
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-
-class Metric(StrEnum):
-    euclidean = "euclidean"
-    cosine = "cosine"
-    haversine = "haversine"
+Metric = StrEnum("Metric", "euclidean cosine haversine")
+Scale = StrEnum("Scale", "auto standard none")
+Outside = StrEnum("Outside", "spread reject")
 
 
-class Scale(StrEnum):
-    auto = "auto"
-    standard = "standard"
-    none = "none"
-
-
-class Outside(StrEnum):
-    spread = "spread"
-    reject = "reject"
-
-
-def option(panel: str, help: str, *names: str, **more: Any) -> Any:
-    """An option under a heading of the help."""
-    return typer.Option(*names, help=help, rich_help_panel=panel, **more)
+def option(help: str, *names: str, **more: Any) -> Any:
+    """An option with its help."""
+    return typer.Option(*names, help=help, **more)
 
 
 def _one_character(text: str | None) -> str | None:
-    separator = "\t" if text in ("tab", r"\t") else text
+    separator = {"tab": "\t", r"\t": "\t", "space": " ", None: None}.get(text, text)
     if separator is not None and (len(separator.encode()) != 1 or separator in '"\r\n'):
-        raise typer.BadParameter('Give one character, such as ";", or "tab".')
+        raise typer.BadParameter('Give one character, such as ";", or "tab" or "space".')
     return separator
 
 
 Texts = list[str] | None
-
 TablePath = Annotated[
     Path, typer.Argument(metavar="TABLE", help="A CSV, TSV, .parquet or .npy file.")
 ]
-Output = Annotated[Path, option("Output", "A .csv, .tsv or .parquet file.", "--output", "-o")]
-Plot = Annotated[Path | None, option("Output", "Draw the result in a .png, .pdf or .svg file.")]
-Verbatim = Annotated[
-    bool, option("Output", "Put no ' before text that looks like a formula.", "--verbatim")
-]
+Output = Annotated[Path, option("A .csv, .tsv or .parquet file.", "--output", "-o")]
+Plot = Annotated[Path | None, option("Draw the result in a .png, .pdf or .svg file.")]
+Verbatim = Annotated[bool, option("Put no ' before text that looks like a formula.", "--verbatim")]
 
-Label = Annotated[
-    str | None, option("Labels", 'The column of labels; by default "label".', metavar="COLUMN")
-]
-LabelFiles = Annotated[
-    list[Path] | None,
-    option(
-        "Labels", "A file from `suggest -o`, or of one label per row. Repeatable.", metavar="FILE"
-    ),
-]
-Unlabeled = Annotated[
-    Texts,
-    option(
-        "Labels",
-        "What marks no label besides a blank, in place of -1, NA and the like.",
-        metavar="WORD",
-    ),
-]
-Background = Annotated[str | None, option("Labels", 'The label that means "none of these".')]
-ExactLabels = Annotated[
-    bool, option("Labels", "Keep labels apart that differ in case or spaces.", "--exact-labels")
-]
 
-FeatureNames = Annotated[
-    Texts, option("Columns", "The columns to use, in place of all that measure.", metavar="A,B")
-]
-Ignore = Annotated[Texts, option("Columns", "Columns not to use.", metavar="A,B")]
-SkipBadRows = Annotated[
-    bool | None,
-    option("Columns", "Leave rows that lack a number unclassified, and go on.", show_default=False),
-]
+@dataclass(frozen=True)
+class Dialect:
+    """Reading files"""
 
-Encoding = Annotated[str | None, option("Text files", "Such as cp1252 or utf-16, if not UTF-8.")]
-DecimalComma = Annotated[
-    bool | None, option("Text files", "Numbers are written like 1,5.", show_default=False)
-]
-Separator = Annotated[
-    str | None, option("Text files", 'One character, or "tab".', callback=_one_character)
-]
-HeaderLine = Annotated[
-    int | None,
-    option("Text files", "The line that names the columns; 0 for none.", min=0, metavar="N"),
-]
+    encoding: Annotated[str | None, option("Such as cp1252 or utf-16, if not UTF-8.")] = None
+    decimal_comma: Annotated[bool | None, option("Numbers are written like 1,5.")] = None
+    separator: Annotated[
+        str | None, option('One character, "tab" or "space".', callback=_one_character)
+    ] = None
+    header_line: Annotated[
+        int | None, option("The line that names the columns; 0 for none.", min=0, metavar="N")
+    ] = None
 
-MetricChoice = Annotated[
-    Metric, option("Method", "euclidean, cosine or haversine.", metavar="NAME")
-]
-ScaleChoice = Annotated[
-    Scale, option("Method", "Divide columns by their deviations: if units differ, always, never.")
-]
+
+@dataclass(frozen=True)
+class Columns:
+    """Columns"""
+
+    features: Annotated[Texts, option("The only columns to use.", metavar="A,B")] = None
+    ignore: Annotated[Texts, option("Columns not to use.", metavar="A,B")] = None
+    skip_bad_rows: Annotated[
+        bool | None, option("Leave rows with an unreadable number unclassified, and go on.")
+    ] = None
+
+
+@dataclass(frozen=True)
+class Labelling:
+    """Labels"""
+
+    label: Annotated[
+        str | None, option('The column of labels; by default "label".', metavar="COLUMN")
+    ] = None
+    labels: Annotated[
+        list[Path] | None, option("Files from `suggest -o`, or other labels.", metavar="FILE")
+    ] = None
+    unlabeled: Annotated[
+        Texts, option("What marks no label, in place of -1, NA and the like.", metavar="WORD")
+    ] = None
+    background: Annotated[str | None, option('The label that means "none of these".')] = None
+    exact_labels: Annotated[
+        bool, option("Keep labels apart that differ in case or spaces.", "--exact-labels")
+    ] = False
+
+
+@dataclass(frozen=True)
+class Method:
+    """Method"""
+
+    metric: Annotated[Metric, option("How to measure distances.")] = Metric.euclidean
+    scale: Annotated[
+        Scale, option("Divide columns by their deviations: if units differ, always, never.")
+    ] = Scale.auto
+    class_prior: Annotated[
+        Texts, option("A known share, once for each class.", metavar="CLASS=SHARE")
+    ] = None
+    min_confidence: Annotated[
+        float, option("Give no class below this confidence.", min=0, max=1)
+    ] = 0.0
+    outside: Annotated[Outside, option("What to do where no cluster answers.")] = Outside.spread
+
+
+@dataclass(frozen=True)
+class Job:
+    """A table, and all that decides its fit."""
+
+    path: TablePath
+    labelling: Labelling = field(default_factory=Labelling)
+    columns: Columns = field(default_factory=Columns)
+    method: Method = field(default_factory=Method)
+    dialect: Dialect = field(default_factory=Dialect)
+
+    @property
+    def sources(self) -> list[Path]:
+        """The files that the fit reads."""
+        return [self.path, *(self.labelling.labels or ())]
+
+
+def flattened(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`function` as Typer needs it: with the fields of a dataclass in place of that parameter.
+
+    The docstring of a group is the heading of its options in the help.
+    """
+    parameters: list[inspect.Parameter] = []
+    groups = {}
+    for name, parameter in inspect.signature(function).parameters.items():
+        if isinstance(kind := parameter.annotation, type) and is_dataclass(kind):
+            groups[name] = flattened(kind)
+            parameters += inspect.signature(groups[name]).parameters.values()
+        else:
+            if is_dataclass(function) and name != "path":
+                kind.__metadata__[0].rich_help_panel = function.__doc__
+            parameters.append(parameter.replace(kind=parameter.KEYWORD_ONLY))
+
+    def call(**given: Any) -> Any:
+        for name, group in groups.items():
+            given[name] = group(
+                **{own: given.pop(own) for own in inspect.signature(group).parameters}
+            )
+        return function(**given)
+
+    call.__name__, call.__doc__ = function.__name__, function.__doc__
+    call.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    return call

@@ -6,17 +6,14 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from levelvote._cli import cells
-from levelvote._cli.delimited import connect
 from levelvote._cli.files import PARQUET
-from levelvote._cli.settings import Dialect
+from levelvote._cli.options import Dialect
 from levelvote._cli.terminal import counted
 
 SUFFIXES = (".csv", ".tsv", *PARQUET)
@@ -37,23 +34,21 @@ def write_table(
     if path.suffix.lower() in PARQUET:
         _write_parquet(path, batches)
         return []
-    separator = "," if dialect.separator in (None, "\t") else dialect.separator
+    separator = "," if dialect.separator in (None, "\t", " ") else dialect.separator
     separator = "\t" if path.suffix.lower() == ".tsv" else separator
     titles = pa.record_batch([[title] for title in header], list(map(str, range(len(header)))))
-    encoder, n_guarded = codecs.getincrementalencoder(dialect.encoding)(), 0
-    with path.open("wb") as file, connect() as database, TemporaryDirectory() as scratch:
+    encoder, n_guarded = codecs.getincrementalencoder(dialect.encoding or "utf-8")(), 0
+    with path.open("wb") as file:
         for batch in chain([titles], batches):
             columns = [_as_text(column, dialect) for column in batch.columns]
             if not verbatim:
                 columns, counts = zip(*map(_guarded, columns), strict=True)
                 n_guarded += sum(counts)
-            part = Path(scratch, "part.csv")
+            quoted = [_quoted(column, separator) for column in columns]
+            lines = pc.binary_join_element_wise(*quoted, separator)
+            text = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0]
             try:
-                lines = database.from_arrow(pa.table(list(columns), titles.column_names))
-                lines.write_csv(str(part), sep=separator, header=False)
-                file.write(encoder.encode(part.read_bytes().decode()))
-            except duckdb.Error as error:
-                raise ValueError(f"Cannot write these rows as text ({error}).") from error
+                file.write(encoder.encode(text.as_py() + "\n"))
             except UnicodeEncodeError as error:
                 raise ValueError(
                     f'"{error.object[error.start]}" cannot be written in {dialect.encoding}. '
@@ -77,21 +72,23 @@ def _write_parquet(path: Path, batches: Iterable[pa.RecordBatch]) -> None:
 
 
 def _as_text(column: pa.Array, dialect: Dialect) -> pa.Array:
-    """The column, ready for DuckDB, which writes null as an empty cell but "" in quotes."""
-    column = cells.plain(column)
-    if pa.types.is_float16(column.type):
-        column = column.cast(pa.float32())
+    texts = cells.texts(column)
     if pa.types.is_floating(column.type) and dialect.decimal_comma:
-        return pc.replace_substring(column.cast(pa.string()), ".", ",")
-    if pa.types.is_timestamp(column.type):  # DuckDB would drop nanoseconds and change the zone
-        return column.cast(pa.string())
-    return pc.if_else(pc.equal(column, ""), None, column) if cells.is_text(column) else column
+        return pc.replace_substring(texts, ".", ",")
+    return texts
+
+
+def _quoted(column: pa.Array, separator: str) -> pa.Array:
+    """The cells, in quotes where they need them. Arrow's writer would quote all."""
+    special, content = f'"\r\n{separator}', bytes(column.buffers()[2] or b"")
+    if not any(character in content for character in special.encode()):
+        return column
+    quoted = pc.binary_join_element_wise('"', pc.replace_substring(column, '"', '""'), '"', "")
+    return pc.if_else(cells.matching(column, f"[{re.escape(special)}]"), quoted, column)
 
 
 def _guarded(column: pa.Array) -> tuple[pa.Array, int]:
     """The column with an apostrophe before each formula, and their number."""
-    if not cells.is_text(column):
-        return column, 0
     with suppress(pa.ArrowInvalid):  # numbers are the bulk, and quicker to read than to match
         column[:_PROBE].cast(pa.float64())  # because a cast that fails is slow
         column.cast(pa.float64())

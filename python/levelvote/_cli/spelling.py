@@ -6,8 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 
 from levelvote._cli.cells import MISSING_WORDS
+from levelvote._cli.options import Labelling
 from levelvote._cli.output import unguarded
-from levelvote._cli.settings import Labelling
 from levelvote._cli.table import folded
 from levelvote._cli.terminal import counted, listed
 
@@ -22,12 +22,12 @@ class Spelling:
     def __init__(
         self, counts: Mapping[str, int], rules: Labelling, where: Callable[[str], str]
     ) -> None:
-        self._exact = rules.exact
+        self._exact = rules.exact_labels
         self.notes: list[str] = []
         spellings: dict[str, Counter[str]] = defaultdict(Counter)
         for text, count in counts.items():
             spellings[self._key(text)][text] += count
-        markers = {self._key(text) for text in rules.unlabeled}
+        markers = {self._key(text) for text in rules.unlabeled or ()}
         if not markers:
             markers = {key for key in spellings if key.casefold() in _NO_LABEL}
         if rules.background is not None:

@@ -1,19 +1,38 @@
 """What the commands print."""
 
-import numpy as np
+from collections import Counter
+from typing import Any
 
-from levelvote._cli.answers import BAD_ROW, Tally
+import numpy as np
+import pyarrow as pa
+
 from levelvote._cli.columns import explained
 from levelvote._cli.fitting import Problem
 from levelvote._cli.terminal import aligned, counted, listed
 from levelvote._voting.base import VotingClassifierBase
 
+BAD_ROW = "bad row"
+
 _MAX_CLASSES, _MAX_FINDINGS, _MAX_COLUMNS = 30, 5, 7
+
+
+class Tally:
+    """How many rows got each prediction and each reason."""
+
+    def __init__(self) -> None:
+        self.predictions: Counter[Any] = Counter()
+        self.reasons: Counter[str] = Counter()
+
+    def add(self, answers: pa.RecordBatch) -> None:
+        """Count a batch of `answer_columns`."""
+        for counter, name in ((self.predictions, "prediction"), (self.reasons, "reason")):
+            for entry in answers[name].value_counts().to_pylist():
+                counter[entry["values"]] += entry["counts"]
 
 
 def describe_reading(problem: Problem, model: VotingClassifierBase) -> list[str]:
     """Which columns were used and how, and each liberty taken in reading them."""
-    names, table = problem.features.names, problem.features.table
+    names, table = problem.features.names, problem.table
     scaling = "none"
     if model.scale_ is not None:
         pairs = zip(names, model.scale_, strict=True)
@@ -52,7 +71,7 @@ def describe_answers(model: VotingClassifierBase, tally: Tally) -> list[str]:
 
 def describe_findings(problem: Problem, model: VotingClassifierBase) -> list[str]:
     """The largest clusters without a label, and the most suspect labels."""
-    table, suspects = problem.features.table, model.check_labels()
+    table, suspects = problem.table, model.check_labels()
     unlabeled = np.flatnonzero(model.clusters_["reason"] == "unlabeled cluster")
     largest = unlabeled[np.argsort(-model.clusters_["size"][unlabeled], kind="stable")]
     largest, worst = largest[:_MAX_FINDINGS], suspects[:_MAX_FINDINGS]
@@ -73,7 +92,7 @@ def describe_findings(problem: Problem, model: VotingClassifierBase) -> list[str
 
 def describe_rows(problem: Problem, rows: list[int]) -> list[str]:
     """Where to find some rows, with their first cells."""
-    table = problem.features.table
+    table = problem.table
     shown = problem.rows.select(table.names[:_MAX_COLUMNS]).take(rows)
     columns = [map(_cell, column.to_pylist()) for column in shown.columns]
     header = (table.place_word, *shown.column_names)

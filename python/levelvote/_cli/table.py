@@ -12,8 +12,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from levelvote._cli.settings import Dialect
-from levelvote._cli.terminal import listed
+from levelvote._cli.options import Dialect
+from levelvote._cli.terminal import listed, with_progress
 
 _BATCH_CELLS = 2**19
 
@@ -28,7 +28,7 @@ class Table(ABC):
     metadata: dict[bytes, bytes] | None = None  # what pandas and GeoParquet keep of their types
 
     def __init__(self, path: Path, header: Sequence[str], dialect: Dialect) -> None:
-        self.path, self.header, self.dialect = path, list(header), dialect
+        self.path, self.dialect = path, dialect
         self.notes: list[str] = []
         self.titles = [title.strip() or f"column{i + 1}" for i, title in enumerate(header)]
         # No namesake keeps the bare title, so that asking for it cannot pick one by chance.
@@ -37,10 +37,15 @@ class Table(ABC):
             if counts[title] > 1:
                 numbered = (f"{title}_{number}" for number in count(1))
                 self.names[position] = next(name for name in numbered if name not in self.names)
+        self.header = self.names if self.is_anonymous else list(header)
 
     @abstractmethod
     def batches(self) -> Iterator[pa.RecordBatch]:
         """The rows in order, a bounded number at a time, under `names`. No batch is empty."""
+
+    def read(self) -> pa.Table:
+        """All rows."""
+        return pa.Table.from_batches(list(with_progress("Reading", self.batches())))
 
     def places(self, rows: Sequence[int]) -> list[int]:
         """The numbers under which the user finds these rows in the file."""
@@ -106,7 +111,6 @@ class ArrayTable(Table):
             )
         self._array = array[:, None] if self.is_anonymous and array.ndim == 1 else array
         super().__init__(path, array.dtype.names or [""] * self._array.shape[1], Dialect())
-        self.header = self.names
         if not array.size:
             raise self.no_rows()
 

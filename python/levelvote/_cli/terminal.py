@@ -1,10 +1,9 @@
 """Text for a terminal, which the user's cells must not be able to control."""
 
 import re
-from collections.abc import Iterable, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
-
-from tqdm import tqdm
 
 _MAX_WIDTH = 40
 
@@ -42,9 +41,15 @@ def aligned(header: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str
     return ["  " + "  ".join(cells).rstrip() for cells in zip(*columns, strict=True)]
 
 
-def progress(activity: str) -> "tqdm[Any]":
-    """A count of rows on standard error, if that is a terminal."""
-    return tqdm(desc=activity, unit=" rows", unit_scale=True, leave=False, disable=None)
+def with_progress(activity: str, batches: Iterable[Any]) -> Iterator[Any]:
+    """The batches, with a count of their rows on standard error if that is a terminal."""
+    from tqdm import tqdm
+
+    quiet = not sys.stderr.isatty()
+    with tqdm(desc=activity, unit=" rows", unit_scale=True, leave=False, disable=quiet) as bar:
+        for batch in batches:
+            yield batch
+            bar.update(len(batch))
 
 
 def _shortened(text: str, width: int = _MAX_WIDTH) -> str:
