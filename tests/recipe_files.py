@@ -29,8 +29,8 @@ def cytometry(page):
         counts = 5 * np.sinh(rng.normal(0.5 + 3.5 * stains[truth], 0.4))
         events = np.column_stack([np.arange(len(truth)), counts])
         with open(f"donor{donor}.fcs", "wb") as file:
-            channels = ["Time", "Er170Di", "Nd145Di", "Nd146Di", "Nd142Di"]
-            flowio.create_fcs(file, events.ravel(), channels, ["", "CD3", "CD4", "CD8", "CD19"])
+            channels = ["Time", "Er170Di", "Nd145Di", "Nd146Di", "CD19"]
+            flowio.create_fcs(file, events.ravel(), channels, ["", "CD3", "CD4", "CD8", " "])
     gates = few_labels(names[truths[1]], 10).dropna()
     gates.rename("population").to_csv("gates.csv", index_label="event")
     yield
@@ -79,6 +79,8 @@ def point_cloud(page):
     codes = np.zeros(len(place), dtype=np.uint8)
     codes[west] = few_labels(truth[west], 8).fillna(1)
     cloud.classification = codes
+    cloud.vlrs.append(laspy.VLR("copc", 1, record_data=bytes(160)))  # the records of a COPC tile
+    cloud.evlrs = laspy.vlrs.vlrlist.VLRList([laspy.VLR("copc", 1000, record_data=bytes(32))])
     cloud.write("tile.las")
     yield
     result = np.asarray(laspy.read("classified.las").classification)
@@ -117,7 +119,7 @@ def tables(page):
 
 def partitions(page):
     X, y, truth = lv.datasets.shapes().sample(6000, labels_per_class=3, random_state=0)
-    table = pd.DataFrame({"x": X[:, 0], "y": X[:, 1], "label": y})
+    table = pd.DataFrame({"x": X[:, 0], "y": X[:, 1], "label": y, "id": range(len(X))})
     table.assign(part=np.arange(len(X)) // 2000).to_parquet("points", partition_cols=["part"])
     yield
     assert np.mean(pd.read_parquet("answers")["label"] == truth) > 0.97

@@ -45,6 +45,21 @@ def test_the_examples_run(page):
     plt.close("all")
 
 
+@pytest.mark.usefixtures("in_scratch_folder")
+def test_the_point_cloud_recipe_takes_only_the_reader_s_labels_from_its_own_output():
+    laspy = pytest.importorskip("laspy")
+    page, names = ROOT / "docs/recipe-point-cloud.md", {}
+    with contextmanager(BY_PAGE[page.name])(names):
+        exec("".join(blocks(page, "python")), names)
+        labeled, cloud = names["labeled"], laspy.read("classified.las")
+        corrected = labeled.argmin()
+        cloud.classification[corrected], labeled[corrected] = 9, True
+        cloud.write("tile.las")
+        exec("".join(blocks(page, "python")), names)
+    assert (names["labeled"] == labeled).all()
+    assert laspy.read("classified.las").classification[corrected] == 9
+
+
 def test_each_page_that_has_files_exists():
     assert set(BY_PAGE) <= {page.name for page in PAGES}
 
