@@ -46,6 +46,71 @@ def test_the_sample_keeps_the_labels_however_the_table_is_cut():
     assert len(np.intersect1d(other.rows, whole.rows)) < 600
 
 
+TABLE = FRAME.assign(id=np.random.default_rng(0).permutation(len(X)), label=Y, weight=1.0 + TRUTH)
+REORDERINGS = {
+    "merge": lambda t: t[["x", "y", "id"]].merge(t[["id", "label", "weight"]], on="id"),
+    "sort_values": lambda t: t.sort_values("id"),
+    "set_index": lambda t: t.set_index("id"),
+    "shuffle": lambda t: t.shuffle("id"),
+    "unseeded": lambda t: t.map_partitions(lambda rows: rows.sample(frac=1)),
+}
+
+
+def assert_on_their_rows(drawn):
+    source = TABLE.set_index("x").loc[drawn.X["x"]]
+    labeled = pd.notna(drawn.y)
+    assert labeled.sum() == np.sum(Y >= 0)
+    assert drawn.y[labeled].tolist() == source["label"][labeled].tolist()
+    assert drawn.sample_weight[labeled].tolist() == source["weight"][labeled].tolist()
+
+
+@pytest.mark.parametrize("how", REORDERINGS)
+def test_labels_and_weights_stay_on_rows_that_come_in_any_order(how):
+    table = REORDERINGS[how](dd.from_pandas(TABLE, 5))
+    with dask.config.set(scheduler="threads", num_workers=4):
+        columns = table.fillna(0)[["x", "y"]], table["label"], table["weight"] * 1
+        assert_on_their_rows(lvd.sample(MODEL, *columns, max_rows=1000))
+
+
+def test_answers_keep_the_ids_of_shuffled_rows():
+    model = lv.LevelSetClassifier().fit(FRAME, Y)
+    table = REORDERINGS["merge"](dd.from_pandas(TABLE, 5))
+    with dask.config.set(scheduler="threads", num_workers=4):
+        both = lvd.explain(model, table[["x", "y", "id"]], keep=["id"]).compute()
+    assert both.columns.tolist() == ["id", "label", "confidence", "cluster", "reason"]
+    found = both.set_index("id").loc[TABLE["id"], "label"]
+    np.testing.assert_equal(found.to_numpy(), model.predict(FRAME))
+
+
+def test_labels_that_position_cannot_match_are_refused():
+    table = dd.from_pandas(TABLE, 5)
+    merged, reordered = REORDERINGS["merge"](table), TABLE["label"].sample(frac=1, random_state=0)
+    for rows, y, message in (
+        (merged, merged["label"].compute(), "another order each time"),
+        (table.sort_values("id"), table["label"], "another order each time"),
+        (table, merged["label"], "another order each time"),
+        (table, reordered, "index of y"),
+        (table, dd.from_pandas(reordered, 3, sort=False), "index of y"),
+        (table[table["x"] > 0.5], table["label"], "Filter the frame first"),
+    ):
+        with pytest.raises(ValueError, match=message):
+            lvd.sample(MODEL, rows[["x", "y"]], y)
+    with pytest.raises(ValueError, match="another order each time"):
+        lvd.sample(MODEL, merged[["x", "y"]].to_dask_array(), merged["label"].to_dask_array())
+    held = merged.persist()
+    assert_on_their_rows(lvd.sample(MODEL, held[["x", "y"]], held.label.compute(), held.weight))
+
+
+def test_weights_are_counts():
+    weights = np.where(Y >= 0, 1, np.array([0, 1, 1, 5, 40])[TRUTH])
+    weights[:3000][Y[:3000] < 0] = 0
+    drawn = lvd.sample(MODEL, da.from_array(X, 1000), Y, weights, max_rows=3000)
+    shares = np.bincount(TRUTH[drawn.rows], drawn.sample_weight) / drawn.sample_weight.sum()
+    assert shares == pytest.approx(np.bincount(TRUTH, weights) / weights.sum(), abs=0.01)
+    whole = lvd.sample(MODEL, da.from_array(X, 1000), Y, weights)
+    np.testing.assert_equal(whole.sample_weight, weights[weights > 0])
+
+
 def test_rare_regions_are_favoured_and_the_weights_undo_it():
     rng = np.random.default_rng(0)
     rows = rng.normal(size=(200_000, 2))
@@ -142,6 +207,23 @@ def test_frames_get_the_model_s_own_answers(tmp_path):
     np.testing.assert_equal(proba.to_numpy(), model.predict_proba(rows))
 
 
+@pytest.mark.parametrize("call", [lvd.explain, lvd.predict_proba])
+@pytest.mark.parametrize(
+    ("classes", "unlabeled"), [([0, 1], "auto"), ([False, True], "auto"), ([3, 4], "?")]
+)
+def test_answers_of_any_type_go_to_parquet(call, classes, unlabeled, tmp_path):
+    y = np.array([*classes, None], dtype=object)[np.where(Y < 0, -1, Y % 2)]
+    model = lv.LevelSetClassifier(unlabeled=unlabeled).fit(FRAME, y)
+    call(model, dd.from_pandas(FRAME, 3)).to_parquet(tmp_path)
+    written = pd.read_parquet(tmp_path)
+    if call is lvd.predict_proba:
+        assert written.columns.tolist() == list(map(str, classes))
+    else:
+        labels = written["label"].astype(object).where(written["label"].notna(), model.unlabeled_)
+        assert labels.tolist() == model.predict(FRAME).tolist()
+        assert set(labels) == {*classes, model.unlabeled_}
+
+
 class Traced(lv.LevelSetClassifier):
     """Answers with the process and the copy of the model that were asked."""
 
@@ -170,6 +252,12 @@ def test_on_a_cluster_each_worker_gets_the_model_once_and_may_die(tmp_path):
         model = lvd.fit(lv.ClusterTreeClassifier(), table, Y, max_rows=3000)
         asked = set(lvd.predict(Traced().fit(FRAME, Y), table).compute())
         assert set(collections.Counter(code >> 30 for code in asked).values()) == {1}
+
+        for how in ("merge", "shuffle"):
+            moved = REORDERINGS[how](dd.from_pandas(TABLE, 3))
+            assert_on_their_rows(lvd.sample(MODEL, moved[["x", "y"]], moved.label, moved.weight))
+            with pytest.raises(ValueError, match="another order each time"):
+                lvd.sample(MODEL, moved[["x", "y"]], Y)
 
         fragile = table.map_partitions(die_once, tmp_path / "died", meta=table._meta)
         answers = lvd.predict(model, fragile).compute()

@@ -1,7 +1,7 @@
 """Lazy answers, partition by partition."""
 
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import dask.dataframe as dd
@@ -28,6 +28,7 @@ def predict(model: VotingClassifierBase, X: Any) -> Any:
     Returns
     -------
     Dask array of shape (n_rows,), or Dask series "label" with the index of `X`
+        A series has one type, so among boolean classes a reject is missing, not `unlabeled_`.
 
     Examples
     --------
@@ -41,8 +42,16 @@ def predict(model: VotingClassifierBase, X: Any) -> Any:
     return _lazily(model, X, ["label"])["label"]
 
 
-def explain(model: VotingClassifierBase, X: Any) -> Any:
-    """The model's `explain` on each partition. The parameters are those of `predict`.
+def explain(model: VotingClassifierBase, X: Any, *, keep: Sequence[str] = ()) -> Any:
+    """The model's `explain` on each partition.
+
+    Parameters
+    ----------
+    model, X
+        As for `predict`.
+    keep : list of str, default=()
+        Columns of the data frame `X` to copy beside the answers, such as an id. The model sees
+        only those of them that it was fitted on.
 
     Returns
     -------
@@ -50,7 +59,7 @@ def explain(model: VotingClassifierBase, X: Any) -> Any:
         `label`, `confidence`, `cluster` and `reason`. Compute them together, so that they share
         the work.
     """
-    answers = _lazily(model, X, list(Explanation._fields))
+    answers = _lazily(model, X, list(Explanation._fields), keep)
     if isinstance(answers, dd.DataFrame):
         return answers
     return Explanation._make(answers[name] for name in Explanation._fields)
@@ -62,6 +71,7 @@ def predict_proba(model: VotingClassifierBase, X: Any) -> Any:
     Returns
     -------
     Dask array of shape (n_rows, n_classes), or Dask data frame with a column for each class
+        The columns' names are the classes as strings.
     """
     X, shipped = _prepare(model, X)
     if isinstance(X, dd.DataFrame):
@@ -70,20 +80,28 @@ def predict_proba(model: VotingClassifierBase, X: Any) -> Any:
     return X.map_blocks(_on_block, _proba, shipped, chunks=chunks, meta=_proba(X._meta, model))
 
 
-def _prepare(model: VotingClassifierBase, X: Any) -> tuple[Any, Any]:
+def _prepare(model: VotingClassifierBase, X: Any, keep: Sequence[str] = ()) -> tuple[Any, Any]:
     """The checked table, and the task that gives the model."""
     model._check_fitted()
     X = whole_rows(X)
-    no_rows = X._meta if isinstance(X, dd.DataFrame) else np.empty((0, X.shape[1]))
+    if wrong := [n for n in keep if n not in getattr(X, "columns", ()) or n in Explanation._fields]:
+        raise ValueError(f"keep must list columns of X whose names no answer has; got {wrong}.")
+    frame = isinstance(X, dd.DataFrame)
+    no_rows = _features(X._meta, model, keep) if frame else np.empty((0, X.shape[1]))
     validate_data(model, no_rows, reset=False, skip_check_array=True)
     # One node of the graph, and not scattered data, which would be lost with its workers.
     return X, delayed(pickle.loads, pure=True)(pickle.dumps(model, pickle.HIGHEST_PROTOCOL))
 
 
-def _lazily(model: VotingClassifierBase, X: Any, fields: list[str]) -> Any:
-    X, shipped = _prepare(model, X)
+def _lazily(
+    model: VotingClassifierBase, X: Any, fields: list[str], keep: Sequence[str] = ()
+) -> Any:
+    keep = [keep] if isinstance(keep, str) else list(keep)
+    X, shipped = _prepare(model, X, keep)
     if isinstance(X, dd.DataFrame):
-        return _map_frame(X, _frame, shipped, fields, meta=_frame(X._meta, model, fields))
+        return _map_frame(
+            X, _frame, shipped, fields, keep, meta=_frame(X._meta, model, fields, keep)
+        )
     return X.map_blocks(
         _on_block, _records, shipped, fields, drop_axis=1, meta=_records(X._meta, model, fields)
     )
@@ -119,13 +137,23 @@ def _records(rows: Any, model: VotingClassifierBase, fields: list[str]) -> NDArr
     return records({name: np.asarray(column, kinds[name]) for name, column in pairs})
 
 
-def _frame(rows: pd.DataFrame, model: VotingClassifierBase, fields: list[str]) -> pd.DataFrame:
-    frame = pd.DataFrame(_records(rows, model, fields), index=rows.index)
+def _features(rows: pd.DataFrame, model: VotingClassifierBase, keep: Sequence[str]) -> pd.DataFrame:
+    fitted = list(getattr(model, "feature_names_in_", ()))
+    return rows.drop(columns=[name for name in keep if name not in fitted]) if keep else rows
+
+
+def _frame(
+    rows: pd.DataFrame, model: VotingClassifierBase, fields: list[str], keep: list[str]
+) -> pd.DataFrame:
+    frame = pd.DataFrame(_records(_features(rows, model, keep), model, fields), index=rows.index)
     if model.classes_.dtype.kind in "UO":
         frame["label"] = frame["label"].astype("string")
+    elif frame["label"].dtype == object:  # no column type holds the classes and the reject's marker
+        known = frame["label"].where(frame["label"].isin(model.classes_.tolist()))
+        frame["label"] = known.astype(pd.array(model.classes_).dtype)
     if "reason" in fields:
         frame["reason"] = pd.Categorical(frame["reason"], REASONS)
-    return frame
+    return pd.concat([rows[keep], frame], axis=1) if keep else frame
 
 
 def _proba(rows: Any, model: VotingClassifierBase) -> NDArray[np.float64]:
@@ -133,4 +161,5 @@ def _proba(rows: Any, model: VotingClassifierBase) -> NDArray[np.float64]:
 
 
 def _proba_frame(rows: pd.DataFrame, model: VotingClassifierBase) -> pd.DataFrame:
-    return pd.DataFrame(_proba(rows, model), index=rows.index, columns=model.classes_)
+    names = model.classes_.astype(str)  # as Parquet requires
+    return pd.DataFrame(_proba(rows, model), index=rows.index, columns=names)

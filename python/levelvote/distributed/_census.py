@@ -1,53 +1,94 @@
-"""Finding the few labeled rows in a long column."""
+"""A first pass over a Dask table: which values are classes, and what the rows weigh."""
 
-from typing import Any
+from collections import Counter
+from typing import Any, NamedTuple
 
-import dask.array as da
-import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+from dask.base import is_dask_collection
 from numpy.typing import NDArray
 
+from levelvote._input.checks import as_weights
+from levelvote._typing import Bools, Floats
 from levelvote._voting.base import VotingClassifierBase
-from levelvote.distributed._partitions import Partitions, Positions
+from levelvote.distributed._partitions import Part, Partitions, index_digests, refuse_reordered
 
 
-def labeled_rows(
-    model: VotingClassifierBase, y: Any, n_rows: int, max_rows: int
-) -> tuple[Positions, NDArray[np.object_]]:
-    """The positions and the labels of the rows that `model` takes for labeled."""
-    if np.ndim(y) != 1:
-        raise ValueError("y must be one column: a Dask series, or an array with one label per row.")
-    if not isinstance(y, dd.Series | da.Array):  # Dask would turn its objects into strings
-        classes, codes = model._read(y, n_rows, None, model.unlabeled)
-        rows = np.flatnonzero(codes >= 0)
-        _check_room(len(rows), max_rows)
-        return rows, classes.names.astype(object)[codes[rows]]
-    column = Partitions(y)
-    if column.n_rows != n_rows:
-        raise ValueError(f"y has {column.n_rows} rows, but X has {n_rows}. Give one label each.")
-    # What a value means can depend on all others, so no partition decides that alone.
-    counts = pd.concat(column.map(_count, max_rows))
-    classes, codes = model._read(counts.index.tolist(), len(counts), None, model.unlabeled)
-    _check_room(counts[codes >= 0].sum(), max_rows)
-    positions, labels = zip(*column.map(_find, classes.names), strict=True)
-    return np.concatenate(positions), np.concatenate(labels)
+class Census(NamedTuple):
+    """The `table`, the `classes` in its labels, and the number and mean of its weights above 0."""
+
+    table: Partitions
+    classes: NDArray[Any]
+    n_labeled: int
+    n_counted: int
+    mean_weight: float
 
 
-def _check_room(n_labeled: int, max_rows: int) -> None:
-    if n_labeled > max_rows:
-        raise ValueError(
-            f"y has {n_labeled} labeled rows, more than max_rows={max_rows}. Raise max_rows, or "
-            "check that unlabeled= names the value on the unlabeled rows."
-        )
+class _Tally(NamedTuple):
+    labels: Counter[object]
+    n_counted: int
+    weight: float
+    digests: NDArray[np.uint64]
 
 
-def _count(partition: Any, start: int, max_rows: int) -> pd.Series:
-    counts = pd.Series(partition).value_counts()
-    return counts[counts > 0].head(max_rows + 2)  # so many values are refused anyway
+def take_census(
+    model: VotingClassifierBase, X: Any, y: Any, sample_weight: Any, max_values: int
+) -> Census:
+    """Read the labels as `model` would in memory. At most `max_values` distinct ones are kept."""
+    if y is not None and not is_dask_collection(y):  # Dask would turn its objects into strings
+        classes, codes = model._read(y, len(y), None, model.unlabeled)
+        y = _indexed_like(y, pd.Categorical.from_codes(codes, classes.names))
+    if sample_weight is not None and not is_dask_collection(sample_weight):
+        sample_weight = _indexed_like(sample_weight, np.asarray(sample_weight))
+    table = Partitions(X, y=y, sample_weight=sample_weight)
+    if y is None and sample_weight is None:
+        return Census(table, np.empty(0), 0, table.n_rows, 1.0)
+    counts, n_counted, weight, digests = table.reduce(_tally, _merge, max_values)
+    refuse_reordered(digests)
+    if not n_counted:
+        raise ValueError("Every sample_weight is zero. Give at least one row a positive weight.")
+    # What a value means depends on all others, and on how common they are. So the model reads a
+    # bounded column with the same values in the same proportions.
+    values = np.array([*counts, None], dtype=object)
+    sizes = np.array([*counts.values(), n_counted - counts.total()])
+    repeats = np.ceil(sizes * min(1, max_values / n_counted)).astype(np.intp)
+    classes, _ = model._read(values.repeat(repeats), repeats.sum(), None, model.unlabeled)
+    n_labeled = sum(counts[name] for name in classes.names.tolist())
+    return Census(table, classes.names, n_labeled, n_counted, weight / n_counted)
 
 
-def _find(partition: Any, start: int, names: NDArray[Any]) -> tuple[Positions, NDArray[np.object_]]:
-    values = pd.Series(partition)
-    labeled = values.isin(names).to_numpy(dtype=bool)
-    return np.flatnonzero(labeled) + start, np.array(values[labeled].tolist(), dtype=object)
+def weights_of(part: Part) -> Floats:
+    """The checked weight of each row."""
+    if part.sample_weight is None:
+        return np.ones(len(part.X))
+    weights = np.asarray(part.sample_weight, dtype=np.float64)
+    if weights.any():  # one partition may well be all zero
+        as_weights(weights, len(weights))
+    return weights
+
+
+def is_labeled(part: Part, classes: NDArray[Any]) -> Bools:
+    """Which rows hold one of the `classes`."""
+    if part.y is None:
+        return np.zeros(len(part.X), dtype=bool)
+    return np.array(pd.Series(part.y).isin(classes), dtype=bool)
+
+
+def _indexed_like(column: Any, values: Any) -> Any:
+    return pd.Series(values, column.index) if isinstance(column, pd.Series) else values
+
+
+def _tally(part: Part, start: int, max_values: int) -> _Tally:
+    weights = weights_of(part)
+    labels = pd.Series() if part.y is None else pd.Series(part.y)[weights > 0]
+    if labels.dtype == object and not all(map(pd.api.types.is_hashable, labels)):
+        raise ValueError("y holds lists. Give each row one class, as an integer or a string.")
+    counts = labels.value_counts()
+    commonest = Counter(counts[counts > 0].head(max_values).to_dict())
+    return _Tally(commonest, int(np.sum(weights > 0)), weights.sum(), index_digests(part))
+
+
+def _merge(tallies: list[_Tally], max_values: int) -> _Tally:
+    counts, *totals = zip(*tallies, strict=True)
+    merged = Counter(dict(sum(counts, Counter[object]()).most_common(max_values)))
+    return _Tally(merged, *(np.sum(total, axis=0) for total in totals))

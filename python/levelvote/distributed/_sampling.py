@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
-import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -13,8 +12,8 @@ from levelvote._input.space import Space
 from levelvote._runtime.threads import threads
 from levelvote._typing import Floats, Rows
 from levelvote._voting.base import VotingClassifierBase
-from levelvote.distributed._labeled import labeled_rows
-from levelvote.distributed._partitions import Partitions, Positions, naming_partition, whole_rows
+from levelvote.distributed._census import is_labeled, take_census, weights_of
+from levelvote.distributed._partitions import Part, Positions, stack, take
 from levelvote.distributed._rarity import Rarity
 
 MAX_ROWS = 300_000
@@ -29,12 +28,15 @@ class WeightedSample(NamedTuple):
     Attributes
     ----------
     X : ndarray or pandas.DataFrame of shape (n_sampled, n_features)
+        A data frame keeps its index.
     y : ndarray of shape (n_sampled,)
         The labels, and None on unlabeled rows.
     sample_weight : ndarray of shape (n_sampled,)
-        1 for labeled and common rows, and less for favoured ones, so that the density is kept.
+        Without given weights, 1 for labeled and common rows and less for favoured ones, so that
+        the density is kept.
     rows : ndarray of shape (n_sampled,)
-        The position of each in the whole table, ascending.
+        The position of each in the whole table, ascending. After a shuffle Dask gives the rows in
+        another order each time, so find them by the index of `X` instead.
     """
 
     X: Any
@@ -44,7 +46,13 @@ class WeightedSample(NamedTuple):
 
 
 def fit(
-    model: _Model, X: Any, y: Any = None, *, max_rows: int = MAX_ROWS, random_state: int = 0
+    model: _Model,
+    X: Any,
+    y: Any = None,
+    sample_weight: Any = None,
+    *,
+    max_rows: int = MAX_ROWS,
+    random_state: int = 0,
 ) -> _Model:
     """Fit `model`, in this process, to the `sample` that these arguments give, and return it.
 
@@ -60,7 +68,7 @@ def fit(
     >>> len(model.transduction_)
     2000
     """
-    drawn = sample(model, X, y, max_rows=max_rows, random_state=random_state)
+    drawn = sample(model, X, y, sample_weight, max_rows=max_rows, random_state=random_state)
     return model.fit(drawn.X, drawn.y, drawn.sample_weight)
 
 
@@ -68,23 +76,26 @@ def sample(
     model: VotingClassifierBase,
     X: Any,
     y: Any = None,
+    sample_weight: Any = None,
     *,
     max_rows: int = MAX_ROWS,
     random_state: int = 0,
 ) -> WeightedSample:
     """All labeled rows, and a random sample of the others that favours sparse regions.
 
-    `X` and `y` are read up to three times, one partition at a time. The sample does not
-    depend on how they are partitioned.
+    The table is read up to four times, one partition at a time. The sample does not depend on
+    how it is partitioned.
 
     Parameters
     ----------
     model : ClusterTreeClassifier or LevelSetClassifier
         Its `metric` and `scale` say what is sparse, and its `unlabeled` what is a label.
     X : Dask array or data frame of shape (n_rows, n_features)
-        It must give the same rows in the same order each time that it is computed.
     y : Dask array, Dask series or array-like of shape (n_rows,), default=None
-        Matched to `X` by position.
+        A column of the frame that `X` comes from is read with it, so that frame may be merged,
+        sorted or shuffled. Any other is matched by position, which is refused after a shuffle.
+    sample_weight : Dask array, Dask series or array-like of shape (n_rows,), default=None
+        How many times each row counts. It is matched like `y`.
     max_rows : int, default=300_000
         The size of the sample, labeled rows included. A smaller table is taken whole.
     random_state : int, default=0
@@ -105,65 +116,69 @@ def sample(
     check_number("max_rows", max_rows, 1, whole=True)
     check_number("random_state", random_state, 0, whole=True)
     model._check_parameters()
-    table = Partitions(whole_rows(X))
-    if not table.n_rows:
-        raise ValueError("X has no rows. Check the filters that made it.")
-    labeled, labels = np.empty(0, dtype=np.int64), np.empty(0, dtype=object)
-    if y is not None:
-        labeled, labels = labeled_rows(model, y, table.n_rows, max_rows)
+    census = take_census(model, X, y, sample_weight, max_rows + 2)  # so many are refused anyway
+    table = census.table
+    if census.n_labeled > max_rows:
+        raise ValueError(
+            f"y has {census.n_labeled} labeled rows, more than max_rows={max_rows}. Raise "
+            "max_rows, or check that unlabeled= names the value on the unlabeled rows."
+        )
 
-    rarity = None
-    if table.n_rows > max_rows:
+    rarity, rate = None, np.inf
+    if census.n_counted > max_rows:
         size = min(_PILOT_ROWS, table.n_rows)
         chosen = np.random.default_rng([random_state, 1]).choice(table.n_rows, size, replace=False)
         pilot = np.concatenate(table.map(_take, np.sort(chosen)))
         with threads(model.n_jobs):
             rarity = Rarity.fit(pilot, Space.fit(pilot, None, model.metric, model.scale))
-    # Even without any favour, this rate falls short of max_rows only by six deviations.
-    rate = (max_rows + 6 * max_rows**0.5 + 36) / table.n_rows
-    draw = _Draw(rarity, labeled, rate, random_state, model.n_jobs)
-    rows, points, tickets, favours = map(np.concatenate, zip(*table.map(draw), strict=True))
+        # Even without any favour, this rate falls short of max_rows only by six deviations.
+        rate = (max_rows + 6 * max_rows**0.5 + 36) / (census.n_counted * census.mean_weight)
+    draw = _Draw(rarity, census.classes, rate, random_state, model.n_jobs)
+    rows, points, labels, weights, tickets, favours = map(stack, zip(*table.map(draw), strict=True))
 
-    kept, weights = np.arange(len(rows)), np.ones(len(rows))
+    kept = np.arange(len(rows))
     if len(rows) > max_rows:
         order = np.argsort(tickets, kind="stable")
         kept, rate = np.sort(order[:max_rows]), tickets[order[max_rows]]
-        weights = 1 / np.minimum(favours[kept], 1 / rate)  # no row is drawn more than surely
-    rows, points = rows[kept], points[kept]
-    y_sampled = np.full(len(rows), None)
-    y_sampled[np.searchsorted(rows, labeled)] = labels
-    if isinstance(X, dd.DataFrame):
-        points = pd.DataFrame(points, columns=X.columns)
-    return WeightedSample(points, y_sampled, weights, rows)
+    if rarity is not None:
+        chances = np.minimum(favours * rate, 1)
+        common = min(census.mean_weight * rate, 1)
+        weights = np.where(tickets < 0, weights, weights * common / chances)
+    return WeightedSample(take(points, kept), labels[kept], weights[kept], rows[kept])
 
 
 @dataclass(frozen=True)
 class _Draw:
-    """Gives each row a random ticket, divided by its favour. The lowest tickets are the sample."""
+    """Priority sampling (Duffield, Lund and Thorup, 2007): each row gets a random ticket, divided
+    by its weight and its favour, and the lowest tickets are the sample.
+    """
 
     rarity: Rarity | None
-    labeled: Positions
+    classes: NDArray[Any]
     rate: float
     seed: int
     n_jobs: int | None
 
-    def __call__(self, partition: Any, start: int) -> tuple[Positions, Rows, Floats, Floats]:
-        with naming_partition(f"the partition that starts at row {start}"), threads(self.n_jobs):
-            points = as_rows(partition)
-            favours = np.ones(len(points)) if self.rarity is None else self.rarity.favour(points)
+    def __call__(self, part: Part, start: int) -> tuple[Any, ...]:
+        weights = favours = weights_of(part)
+        with threads(self.n_jobs):
+            points = as_rows(part.X)
+            if self.rarity is not None:
+                favours = weights * self.rarity.favour(points)
         stream = np.random.Generator(np.random.PCG64(self.seed).advance(start))
-        tickets = stream.random(len(points)) / favours
-        labeled = _within(self.labeled, start, len(points))
-        tickets[labeled], favours[labeled] = -1, 1
+        with np.errstate(divide="ignore"):
+            tickets = stream.random(len(weights)) / favours
+        labeled = is_labeled(part, self.classes) & (weights > 0)
+        tickets[labeled] = -1
         drawn = np.flatnonzero(tickets < self.rate)
-        return drawn + start, points[drawn], tickets[drawn], favours[drawn]
+        labels = np.full(len(drawn), None)
+        if labeled.any():
+            labels[labeled[drawn]] = pd.Series(part.y)[labeled].tolist()
+        rest = weights[drawn], tickets[drawn], favours[drawn]
+        return drawn + start, take(part.X, drawn), labels, *rest
 
 
-def _take(partition: Any, start: int, rows: Positions) -> Rows:
-    with naming_partition(f"the partition that starts at row {start}"):
-        return as_rows(partition)[_within(rows, start, len(partition))]
-
-
-def _within(rows: Positions, start: int, length: int) -> Positions:
-    """Those of the ascending `rows` that lie in a partition, counted from its start."""
-    return rows[slice(*np.searchsorted(rows, [start, start + length]))] - start
+def _take(part: Part, start: int, rows: Positions) -> Rows:
+    """Those of the ascending `rows` that lie in a partition. They are random in any order."""
+    within = rows[slice(*np.searchsorted(rows, [start, start + len(part.X)]))]
+    return as_rows(part.X)[within - start]
