@@ -40,7 +40,7 @@ pub enum Error {
     TooFewRows { asked: usize, weight: f64 },
     #[error("the graph would have {entries} entries, but {limit} fit. Use a smaller radius")]
     GraphTooLarge { entries: u64, limit: u64 },
-    #[error("could not allocate {0} bytes. Use fewer rows or neighbours")]
+    #[error("could not allocate {0} bytes. Use fewer rows, neighbours or classes")]
     OutOfMemory(usize),
     #[error("the stored arrays are damaged: {0}")]
     Damaged(&'static str),

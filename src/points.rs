@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use crate::error::{require, require_length};
 use crate::real::{Precision, Real, Values, either};
-use crate::runtime::{GRAIN, interrupt, slots::zeroed};
+use crate::runtime::{GRAIN, interrupt, memory::zeroed};
 use crate::{Error, Result};
 
 /// Stands for no point, cluster or parent. It is -1 when read as `i32`.

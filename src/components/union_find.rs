@@ -1,7 +1,8 @@
-//! Disjoint sets that many threads join at once, with no locks.
+//! Disjoint sets that many threads join at once, with no locks (Anderson and Woll, 1991).
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
+use crate::runtime::memory::require_memory;
 use crate::runtime::slots::Slots;
 use crate::{NONE, Result};
 
@@ -9,8 +10,9 @@ use crate::{NONE, Result};
 pub struct UnionFind(Vec<AtomicU32>);
 
 impl UnionFind {
-    pub fn new(len: usize) -> Self {
-        Self((0..len as u32).map(AtomicU32::new).collect())
+    pub fn new(len: usize) -> Result<Self> {
+        require_memory(len, 4)?;
+        Ok(Self((0..len as u32).map(AtomicU32::new).collect()))
     }
 
     #[inline(always)]
@@ -63,13 +65,13 @@ impl UnionFind {
 }
 
 /// Remembers which groups of items have been seen to lie in one set.
-pub struct Witnesses<'a> {
+pub struct RootCache<'a> {
     pub sets: &'a UnionFind,
     /// For such a group, one of its items plus 1; otherwise 0.
     items: Slots<u32>,
 }
 
-impl<'a> Witnesses<'a> {
+impl<'a> RootCache<'a> {
     pub fn new(sets: &'a UnionFind, n_groups: usize) -> Result<Self> {
         Ok(Self { sets, items: Slots::zeroed(n_groups)? })
     }

@@ -2,6 +2,7 @@
 
 use crate::error::require;
 use crate::index::Neighbor;
+use crate::runtime::memory::require_memory;
 use crate::runtime::slots::Slots;
 use crate::{Index, Queries, Result};
 
@@ -16,6 +17,7 @@ impl Index {
     pub(crate) fn squared_core_distances(&self, queries: Queries, weight: f64) -> Result<Vec<f64>> {
         require(weight > 0.0, "the weight", "positive", weight)?;
         let len = self.count(queries)?;
+        require_memory(len, 12)?;
         if weight > self.total_weight() {
             return Ok(vec![f64::INFINITY; len]);
         }

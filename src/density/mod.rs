@@ -1,10 +1,8 @@
 //! Kernel and nearest-neighbour estimates of the density.
 
+mod cells;
 mod core_distance;
 mod kernel;
-mod moments;
 mod sum;
-mod swept;
 
 pub use kernel::Kernel;
-pub(crate) use moments::Moments;

@@ -3,11 +3,12 @@
 use fearless_simd::prelude::*;
 use rayon::prelude::*;
 
-use super::swept::SweptSum;
-use super::{Kernel, Moments};
+use super::Kernel;
+use super::cells::CellSum;
 use crate::error::require;
 use crate::index::{Packet, Search, Stack, Visitor};
 use crate::points::squared_radius;
+use crate::runtime::memory::require_memory;
 use crate::runtime::simd::{Lanes, bits};
 use crate::runtime::{GRAIN, slots::Slots};
 use crate::{Index, MAX_COORDINATE, Queries, Result};
@@ -53,6 +54,7 @@ impl Index {
         require(!weight.is_nan(), "the weight", "a number", weight)?;
         let sums =
             Sum { enough: weight, ..Sum::ball(radius)? }.each(self, queries, |sum, _| sum)?;
+        require_memory(sums.len(), 1)?;
         Ok(sums.par_iter().with_min_len(4 * GRAIN).map(|&sum| sum >= weight).collect())
     }
 }
@@ -60,7 +62,7 @@ impl Index {
 struct Sum {
     kernel: Kernel,
     bandwidth: f64,
-    reach: f64,
+    max_squared: f64,
     enough: f64,
     rtol: f64,
     /// Each query's squared distance to its nearest point, where that is not 0.
@@ -69,11 +71,11 @@ struct Sum {
 
 impl Sum {
     fn ball(radius: f64) -> Result<Self> {
-        let (reach, enough) = (squared_radius(radius)?, f64::INFINITY);
+        let (max_squared, enough) = (squared_radius(radius)?, f64::INFINITY);
         Ok(Self {
             kernel: Kernel::Ball,
             bandwidth: radius,
-            reach,
+            max_squared,
             enough,
             rtol: 0.0,
             nearest: None,
@@ -89,12 +91,16 @@ impl Sum {
     ) -> Result<Vec<f64>> {
         let out = Slots::zeroed(index.count(queries)?)?;
         let job: SumInto = (self, &|slot, sum, shift| out.set(slot, finish(sum, shift)));
-        let (Sum { kernel, bandwidth, reach, enough, .. }, sink) = job;
-        match kernel.is_compact().then(|| index.cells_for(reach)).transpose()?.flatten() {
+        let (Sum { kernel, bandwidth, max_squared, enough, .. }, sink) = job;
+        match kernel.is_compact().then(|| index.cells_for(max_squared)).transpose()?.flatten() {
             Some(cells) => {
                 let sink = &|slot, sum| sink(slot, sum, 0.0);
                 let scale = bandwidth.powi(-2);
-                index.sweep(cells, queries, &SweptSum { index, kernel, scale, reach, enough, sink })
+                index.scan_cells(
+                    cells,
+                    queries,
+                    &CellSum { index, kernel, scale, max_squared, enough, sink },
+                )
             }
             None => index.search(queries, &job),
         }?;
@@ -121,29 +127,31 @@ impl Search for SumInto<'_> {
             let squared = Lanes::from_fn(packet.simd, |lane| nearest[packet.slots[lane] as usize]);
             job.kernel.decay(squared * scale).min(f64::MAX)
         });
-        let reach = packet.splat(if job.kernel.is_compact() { job.reach } else { f64::MAX });
-        let mut adder = Adder { packet, job, scale, shift, reach, sum: zero, last_cut: zero };
-        packet.walk(stack, &mut adder);
+        let max_squared =
+            packet.splat(if job.kernel.is_compact() { job.max_squared } else { f64::MAX });
+        let mut visitor =
+            SumVisitor { packet, job, scale, shift, max_squared, sum: zero, last_cut: zero };
+        packet.walk(stack, &mut visitor);
         for lane in 0..packet.len {
-            sink(packet.slots[lane] as usize, adder.sum[lane], shift[lane]);
+            sink(packet.slots[lane] as usize, visitor.sum[lane], shift[lane]);
         }
     }
 }
 
-struct Adder<'a, S: Simd, const D: usize> {
+struct SumVisitor<'a, S: Simd, const D: usize> {
     packet: &'a Packet<'a, S, D>,
     job: &'a Sum,
     /// Turns a squared distance into u².
     scale: f64,
     shift: Lanes<S>,
-    reach: Lanes<S>,
+    max_squared: Lanes<S>,
     sum: Lanes<S>,
-    /// The sum when an unbounded kernel's reach was last cut.
+    /// The sum when an unbounded kernel's radius was last cut.
     last_cut: Lanes<S>,
 }
 
-impl<S: Simd, const D: usize> Adder<'_, S, D> {
-    /// Draws the reach in to where all the weight together would add only `rtol` of the sum.
+impl<S: Simd, const D: usize> SumVisitor<'_, S, D> {
+    /// Shrinks the radius to where all the weight together would add only `rtol` of the sum.
     #[inline(always)]
     fn cut_tail(&mut self) {
         self.last_cut = self.sum;
@@ -152,51 +160,53 @@ impl<S: Simd, const D: usize> Adder<'_, S, D> {
         for lane in 0..decay.len() {
             decay[lane] -= allowed[lane].ln();
         }
-        // The margin keeps the nearest point in reach when the shift swamps the rest.
-        self.reach = self.job.kernel.undo_decay(decay) * ((1.0 + 1e-12) / self.scale);
+        // The margin keeps the nearest point in range when the shift swamps the rest.
+        self.max_squared = self.job.kernel.undo_decay(decay) * ((1.0 + 1e-12) / self.scale);
     }
 }
 
-impl<S: Simd, const D: usize> Visitor<S> for Adder<'_, S, D> {
+impl<S: Simd, const D: usize> Visitor<S> for SumVisitor<'_, S, D> {
     #[inline(always)]
-    fn reach(&self) -> Lanes<S> {
-        self.reach
+    fn max_squared(&self) -> Lanes<S> {
+        self.max_squared
     }
 
     #[inline(always)]
-    fn enters(&mut self, node: usize, near: u8) -> bool {
+    fn enter_node(&mut self, node: usize, near: u8) -> bool {
         let index = self.packet.index;
         let has_closed_form = matches!(self.job.kernel, Kernel::Ball | Kernel::Epanechnikov);
         if !has_closed_form || index.tree.span(node).len() < WHOLE {
             return true;
         }
-        let inside = self.packet.farthest(node).simd_le(self.reach);
+        let inside = self.packet.farthest(node).simd_le(self.max_squared);
         if bits(inside) != near {
             return true;
         }
         let mut mean = self.packet.splat(1.0);
         if self.job.kernel == Kernel::Epanechnikov {
-            let moments = index.moments.get_or_init(|| Moments::of(index, self.packet.boxes));
-            mean =
-                self.job.kernel.at(moments.mean_square(self.packet, node) * self.scale, self.shift);
+            // Without memory for the moments, the points are added one by one.
+            let Ok(moments) = index.moments() else { return true };
+            let (boxes, columns) = (self.packet.boxes, self.packet.columns());
+            let squared = moments.mean_square::<S, D>(boxes, columns, node);
+            mean = self.job.kernel.at(squared * self.scale, self.shift);
         }
         self.sum = inside.select(self.sum + mean * index.node_weights[node], self.sum);
-        self.leaves();
+        self.finish_leaf();
         false
     }
 
     #[inline(always)]
-    fn meets(&mut self, point: usize, distance: Lanes<S>) {
+    fn visit_point(&mut self, point: usize, distance: Lanes<S>) {
         let term = self.job.kernel.at(distance * self.scale, self.shift)
             * self.packet.index.weights()[point];
-        self.sum += distance.simd_le(self.reach).select(term, self.packet.splat(0.0));
+        self.sum += distance.simd_le(self.max_squared).select(term, self.packet.splat(0.0));
     }
 
     #[inline(always)]
-    fn leaves(&mut self) {
+    fn finish_leaf(&mut self) {
         if self.job.kernel.is_compact() {
-            self.reach =
-                self.sum.simd_ge(self.job.enough).select(self.packet.splat(-1.0), self.reach);
+            self.max_squared =
+                self.sum.simd_ge(self.job.enough).select(self.packet.splat(-1.0), self.max_squared);
         } else if self.sum.simd_gt(self.last_cut * 2.0).any_true() {
             self.cut_tail();
         }

@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 
+use crate::runtime::memory::require_memory;
 use crate::runtime::simd::LANES;
 use crate::runtime::{GRAIN, slots::Slots};
 use crate::{Index, Result, Rows};
@@ -24,6 +25,7 @@ impl Copies {
             let rows = point_of_row.par_iter().enumerate().with_min_len(GRAIN);
             rows.for_each(|(row, &point)| sorted.set(point as usize, row as u32));
         } else {
+            require_memory(index.n_points(), 12)?;
             starts.extend(index.weights().iter().chain(&[0.0]).scan(0, |end, &count| {
                 *end += count as u32;
                 Some(*end)

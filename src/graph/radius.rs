@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use super::copies::Copies;
 use crate::index::{Neighbor, spaced};
 use crate::points::squared_radius;
+use crate::runtime::memory::require_memory;
 use crate::runtime::slots::Slots;
 use crate::{Error, Index, Queries, Result, Rows};
 
@@ -30,11 +31,12 @@ thread_local! {
 impl RadiusGraph {
     /// Counts the entries first, and refuses more than `max_entries` or than fit an `i32`.
     pub fn of_rows(rows: Rows, radius: f64, max_entries: u64) -> Result<Self> {
-        let reach = squared_radius(radius)?;
+        let max_squared = squared_radius(radius)?;
         let copies = Copies::build(rows)?;
-        let (within, kept) = survey(&copies.index, radius)?;
+        let (within, kept) = count_within(&copies.index, radius)?;
         let degrees = copies.point_of_row.iter().map(|&point| within[point as usize] as u32 - 1);
         let mut entries = 0;
+        require_memory(rows.len(), 4)?;
         let mut starts = vec![0];
         starts.extend(degrees.map(|degree| {
             entries += u64::from(degree);
@@ -77,7 +79,7 @@ impl RadiusGraph {
             Some(lists) => {
                 lists.into_par_iter().for_each(|(point, mut found)| fill(point, &mut found))
             }
-            None => copies.index.each_within(Queries::All, reach, &fill)?,
+            None => copies.index.each_within(Queries::All, max_squared, &fill)?,
         }
         Ok(Self { starts, indices: indices.into_vec(), distances: distances.into_vec() })
     }
@@ -87,19 +89,20 @@ type Lists = Vec<(usize, Vec<Neighbor>)>;
 
 /// The weight within `radius` of each point. In many dimensions, counting costs nearly as much as
 /// listing, so there the lists are kept too, unless they would dwarf the points.
-fn survey(index: &Index, radius: f64) -> Result<(Vec<f64>, Option<Lists>)> {
-    let (reach, len) = (squared_radius(radius)?, index.n_points());
+fn count_within(index: &Index, radius: f64) -> Result<(Vec<f64>, Option<Lists>)> {
+    let (max_squared, len) = (squared_radius(radius)?, index.n_points());
     let sample = spaced(len, 48);
     let is_sparse =
         |within: Vec<f64>| within.iter().sum::<f64>() < (sample.len() * index.dim()) as f64;
-    if index.cells_for(reach)?.is_none()
+    if index.cells_for(max_squared)?.is_none()
         || !is_sparse(index.weight_within(Queries::Points(&sample), radius)?)
     {
         return Ok((index.weight_within(Queries::All, radius)?, None));
     }
+    require_memory(len, 40 + 2 * index.dim() * size_of::<Neighbor>())?;
     let (within, lists) = (Slots::zeroed(len)?, Mutex::new(Vec::with_capacity(len)));
     let (listed, room) = (AtomicUsize::new(0), 2 * len * index.dim());
-    index.each_within(Queries::All, reach, &|point, found| {
+    index.each_within(Queries::All, max_squared, &|point, found| {
         let others: f64 = found.iter().map(|it| index.weights()[it.point as usize]).sum();
         within.set(point, index.weights()[point] + others);
         if listed.fetch_add(found.len(), Relaxed) <= room {

@@ -3,8 +3,8 @@
 use super::tree::PointTree;
 use crate::Result;
 use crate::real::{Real, either};
+use crate::runtime::memory::zeroed;
 use crate::runtime::simd::known;
-use crate::runtime::slots::zeroed;
 
 pub struct Boxes {
     dim: usize,
@@ -50,11 +50,11 @@ fn fill<const D: usize>(tree: &PointTree, corners: &mut [f64]) {
         &|span, own| {
             clear(own);
             let values = span.start * dim()..span.end * dim();
-            either!(tree.values(), |all| stretch::<_, _, D>(own, &all[values]));
+            either!(tree.values(), |all| expand::<_, _, D>(own, &all[values]));
         },
         &|children, own| {
             own.copy_from_slice(children[0]);
-            stretch::<_, _, D>(own, children[1]);
+            expand::<_, _, D>(own, children[1]);
         },
     );
 }
@@ -69,7 +69,7 @@ pub fn clear<T: Real>(corners: &mut [T]) {
 
 /// Stretches a box to hold the points.
 #[inline(always)]
-pub fn stretch<C: Real, T: Real + Into<C>, const D: usize>(corners: &mut [C], points: &[T]) {
+pub fn expand<C: Real, T: Real + Into<C>, const D: usize>(corners: &mut [C], points: &[T]) {
     let dim = known::<D>(corners.len() / 2);
     let (low, high) = corners[..2 * dim].split_at_mut(dim);
     for point in points.chunks_exact(dim) {

@@ -9,24 +9,20 @@ use std::cmp::Ordering;
 use fearless_simd::prelude::*;
 use rayon::prelude::*;
 
-use super::backend::WIDE;
-use super::boxes::{clear, stretch};
-use super::tree::{Coordinates, Node, PointTree};
+use super::boxes::{clear, expand};
+use super::tree::{Coordinates, MAX_DEPTH, MAX_LEAF, Node, PointTree, WIDE};
 use crate::real::{Precision, Real};
 use crate::runtime::gather::concat;
+use crate::runtime::memory::{require_memory, zeroed};
 use crate::runtime::simd::{LANES, Lanes, bits, each_bit, known, specialize};
-use crate::runtime::{GRAIN, interrupt, slots::zeroed};
+use crate::runtime::{GRAIN, interrupt};
 use crate::{Error, MAX_COORDINATE, Result, Rows};
 
-/// The most points in a leaf.
-pub const MAX_LEAF: usize = 32;
 /// Larger nodes split in the middle of their box, which parts clusters from the noise around
 /// them. Smaller ones split by count, which fills packets.
 const SMALL: usize = 128;
-/// Past this depth every split is by count, so that no input makes the tree deep.
-const MAX_MIDPOINT_DEPTH: usize = 64;
-/// Halving the most rows that there can be takes 30 more levels.
-pub const MAX_DEPTH: usize = MAX_MIDPOINT_DEPTH + 32;
+/// Past this depth every split is by count, which takes at most 30 more levels.
+const MAX_MIDPOINT_DEPTH: usize = MAX_DEPTH - 32;
 /// Nodes with more coordinates than this are shared between threads.
 const PARALLEL: usize = 8 * GRAIN;
 
@@ -42,6 +38,7 @@ impl PointTree {
     fn hold<T: Real>(rows: Rows, ids: &mut [u32], wrap: fn(Vec<T>) -> Coordinates) -> Result<Self> {
         let dim = rows.dim();
         let mut coordinates = zeroed(ids.len() * dim)?;
+        require_memory(ids.len(), 24)?;
         let points = coordinates.par_chunks_mut(dim).zip(&*ids).with_min_len(GRAIN.div_ceil(dim));
         points.for_each(|(point, &row)| rows.copy(row as usize, point));
         let serial = ids.len().div_ceil(rayon::current_num_threads()).max(PARALLEL / dim + 1);
@@ -167,7 +164,7 @@ fn enclose<T: Real>(coordinates: &[T], corners: &mut [T]) {
     }
     specialize!(dim, |_, D| {
         clear(&mut corners[..2 * known::<D>(dim)]);
-        stretch::<T, T, D>(corners, coordinates);
+        expand::<T, T, D>(corners, coordinates);
     });
 }
 

@@ -5,8 +5,9 @@ use std::num::NonZero;
 use kiddo::{ImmutableKdTree, SquaredEuclidean};
 use rayon::prelude::*;
 
-use super::nearest::{Neighbor, Sink};
+use super::neighbor::{Neighbor, Sink};
 use crate::runtime::interrupt;
+use crate::runtime::memory::require_memory;
 use crate::{Result, Rows};
 
 pub enum KdTree {
@@ -15,9 +16,12 @@ pub enum KdTree {
 }
 
 impl KdTree {
-    /// `None` in the dimensions where the box tree does better.
-    pub fn build(points: &[f64], dim: usize) -> Option<Self> {
-        match dim {
+    /// `None` in the dimensions where the packet walk does better.
+    pub fn build(points: &[f64], dim: usize) -> Result<Option<Self>> {
+        if (2..=3).contains(&dim) {
+            require_memory(points.len(), 32)?;
+        }
+        Ok(match dim {
             2 => {
                 ImmutableKdTree::new_from_slice_parallel(points.as_chunks().0).ok().map(Self::Plane)
             }
@@ -25,10 +29,10 @@ impl KdTree {
                 ImmutableKdTree::new_from_slice_parallel(points.as_chunks().0).ok().map(Self::Space)
             }
             _ => None,
-        }
+        })
     }
 
-    pub fn each_nearest(&self, rows: Rows, k: usize, reach: f64, sink: Sink) -> Result<()> {
+    pub fn each_nearest(&self, rows: Rows, k: usize, max_squared: f64, sink: Sink) -> Result<()> {
         (0..rows.len()).into_par_iter().with_min_len(256).try_for_each(|row| {
             let mut found = match self {
                 Self::Plane(tree) => {
@@ -38,7 +42,7 @@ impl KdTree {
                     nearest(tree, std::array::from_fn(|axis| rows.get(row, axis)), k)
                 }
             };
-            found.retain(|neighbor| neighbor.squared <= reach);
+            found.retain(|neighbor| neighbor.squared <= max_squared);
             sink(row, &mut found);
             interrupt::check()
         })

@@ -1,11 +1,17 @@
 //! Neighbour search over distinct, weighted points.
+//!
+//! The structures (`tree`, `boxes`, `moments`, `kd`, the cells of `ivf`) know nothing of [`Index`],
+//! which holds them. The searches (`packet`, `queries`, `nearest`, the scan of `ivf`) read an
+//! index, and `backend` chooses among them.
 
 mod backend;
-mod blocked;
 mod boxes;
 mod build;
+mod ivf;
 mod kd;
+mod moments;
 mod nearest;
+mod neighbor;
 mod packet;
 mod queries;
 mod tree;
@@ -14,24 +20,25 @@ use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
-pub(crate) use backend::EXACT;
-pub use backend::WIDE;
-pub(crate) use blocked::{
-    Catch, Cells, Groups, Hits, Panel, Probe, Sieve, WIDTH, sole_group, spaced,
+use boxes::Boxes;
+pub(crate) use ivf::{
+    CellNearest, CellVisitor, Cells, EXACT, Groups, Hits, Panel, Query, WIDTH, sole_group, spaced,
 };
-pub(crate) use boxes::Boxes;
-pub(crate) use nearest::Neighbor;
+use kd::KdTree;
+use moments::Moments;
+pub(crate) use neighbor::Neighbor;
 pub(crate) use packet::{Packet, Stack, Visitor};
 pub use queries::Queries;
 pub(crate) use queries::Search;
 use tree::PointTree;
+pub use tree::WIDE;
 
-use crate::density::Moments;
 use crate::error::require;
 use crate::points::check_weights;
 use crate::runtime::GRAIN;
 use crate::runtime::gather::positions_where;
-use crate::runtime::slots::{Slots, zeroed};
+use crate::runtime::memory::{require_memory, zeroed};
+use crate::runtime::slots::Slots;
 use crate::{Error, Result, Rows};
 
 /// Distinct weighted points, ready to be searched.
@@ -41,12 +48,30 @@ use crate::{Error, Result, Rows};
 /// A point of weight zero is absent: it can be asked about, but no search finds it.
 pub struct Index {
     pub(crate) tree: Arc<PointTree>,
-    backends: Arc<backend::Backends>,
+    backends: Arc<Backends>,
     weights: Vec<f64>,
     pub(crate) node_weights: Vec<f64>,
     n_present: usize,
-    pub(crate) moments: OnceLock<Moments>,
+    moments: OnceLock<Moments>,
     present_lanes: OnceLock<Vec<u64>>,
+}
+
+/// The structures that are built on first use, and shared by all weightings of the points.
+#[derive(Default)]
+struct Backends {
+    kd: OnceLock<Option<KdTree>>,
+    boxes: OnceLock<Boxes>,
+    cells: OnceLock<Cells>,
+    /// The squared distance within which too many of the pairs lie for the cells.
+    crowded: OnceLock<f64>,
+}
+
+/// Builds outside the lock: a thread that waits in a parallel build may steal a task that needs it.
+fn lazily<T>(cell: &OnceLock<T>, build: impl FnOnce() -> Result<T>) -> Result<&T> {
+    match cell.get() {
+        Some(built) => Ok(built),
+        None => build().map(|built| cell.get_or_init(|| built)),
+    }
 }
 
 impl Index {
@@ -88,11 +113,8 @@ impl Index {
         Self::assemble(self.tree.clone(), self.backends.clone(), weights)
     }
 
-    fn assemble(
-        tree: Arc<PointTree>,
-        backends: Arc<backend::Backends>,
-        weights: Vec<f64>,
-    ) -> Result<Self> {
+    fn assemble(tree: Arc<PointTree>, backends: Arc<Backends>, weights: Vec<f64>) -> Result<Self> {
+        require_memory(tree.nodes.len(), 8)?;
         let node_weights = tree.summarize(|points| weights[points].iter().sum(), |a, b| a + b);
         let total: f64 = node_weights[0];
         require(total.is_finite(), "the sum of the weights", "finite", total)?;
@@ -127,6 +149,16 @@ impl Index {
         self.node_weights[0]
     }
 
+    fn boxes(&self) -> Result<&Boxes> {
+        lazily(&self.backends.boxes, || Boxes::build(&self.tree))
+    }
+
+    pub(crate) fn moments(&self) -> Result<&Moments> {
+        lazily(&self.moments, || {
+            Moments::of(&self.tree, self.boxes()?, &self.weights, &self.node_weights)
+        })
+    }
+
     pub(crate) fn n_present(&self) -> usize {
         self.n_present
     }
@@ -135,7 +167,8 @@ impl Index {
         self.n_present == self.n_points()
     }
 
-    pub(crate) fn points_where(&self, keep: impl Fn(usize) -> bool + Sync) -> Vec<u32> {
-        positions_where(self.n_points(), keep)
+    pub(crate) fn points_where(&self, keep: impl Fn(usize) -> bool + Sync) -> Result<Vec<u32>> {
+        require_memory(self.n_points(), 8)?;
+        Ok(positions_where(self.n_points(), keep))
     }
 }

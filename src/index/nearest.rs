@@ -1,36 +1,20 @@
-//! Exact nearest neighbours in the box tree.
+//! Exact nearest neighbours in the k-d tree.
 
 use fearless_simd::{prelude::*, u64x8};
 
-use super::build::MAX_LEAF;
-use super::packet::Stack;
-use super::{Packet, Search, Visitor};
+use super::neighbor::{Neighbor, Sink};
+use super::packet::{Packet, Stack, Visitor};
+use super::queries::Search;
+use super::tree::MAX_LEAF;
 use crate::runtime::simd::{LANES, Lanes, bits, each_bit};
-
-/// A point and its squared distance from a query. The nearer, then the earlier, comes first.
-#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
-pub struct Neighbor {
-    pub squared: f64,
-    pub point: u32,
-}
-
-impl Neighbor {
-    /// Sorts as the neighbour does, since the bits of non-negative floats are in order.
-    pub fn key(&self) -> (u64, u32) {
-        (self.squared.to_bits(), self.point)
-    }
-}
-
-/// Takes a query's slot and its neighbours, which it may reorder.
-pub type Sink<'a> = &'a (dyn Fn(usize, &mut [Neighbor]) + Sync);
 
 /// The most neighbours that are kept sorted in vectors.
 const FEW: usize = 64;
 
-/// The k nearest within the squared reach, in order; or with k = `usize::MAX`, all in no order.
+/// The k nearest within `max_squared`, in order; or with k = `usize::MAX`, all in no order.
 pub struct Nearest<'a> {
     pub k: usize,
-    pub reach: f64,
+    pub max_squared: f64,
     pub sink: Sink<'a>,
 }
 
@@ -48,14 +32,14 @@ impl Search for Nearest<'_> {
     ) {
         let own = Lanes::from_fn(packet.simd, |lane| packet.points[lane].into());
         let mut unsettled = u8::MAX >> (LANES - packet.len);
-        let mut reach = packet.splat(self.reach);
+        let mut max_squared = packet.splat(self.max_squared);
         if self.k <= FEW {
-            let mut ranking = Ranking::new(packet, self.k, reach, own);
-            packet.walk(stack, &mut ranking);
-            reach = ranking.reach;
-            let tied = ranking.tied();
+            let mut top = TopK::new(packet, self.k, max_squared, own);
+            packet.walk(stack, &mut top);
+            max_squared = top.max_squared;
+            let tied = top.tied();
             for lane in each_bit(unsettled & !tied) {
-                ranking.read(packet, lane, &mut found[lane]);
+                top.read(packet, lane, &mut found[lane]);
                 (self.sink)(packet.slots[lane] as usize, &mut found[lane]);
             }
             unsettled &= tied;
@@ -63,9 +47,9 @@ impl Search for Nearest<'_> {
         if unsettled == 0 {
             return;
         }
-        each_bit(!unsettled).for_each(|lane| reach[lane] = -1.0);
+        each_bit(!unsettled).for_each(|lane| max_squared[lane] = -1.0);
         found.iter_mut().for_each(Vec::clear);
-        packet.walk(stack, &mut Lists { k: self.k, reach, own, found });
+        packet.walk(stack, &mut Lists { k: self.k, max_squared, own, found });
         for lane in each_bit(unsettled) {
             let found = &mut found[lane];
             if self.k < usize::MAX {
@@ -79,7 +63,7 @@ impl Search for Nearest<'_> {
 
 /// Keeps the best few in sorted vectors. A key is a squared distance whose last bits are replaced
 /// by the point's number, so an insertion takes only minima and maxima.
-struct Ranking<S: Simd> {
+struct TopK<S: Simd> {
     k: usize,
     /// The best k, then the runner-up.
     best: [Lanes<S>; FEW + 1],
@@ -87,22 +71,30 @@ struct Ranking<S: Simd> {
     n_waiting: usize,
     point_bits: u64,
     own: Lanes<S>,
-    reach: Lanes<S>,
+    max_squared: Lanes<S>,
 }
 
 const EMPTY: f64 = f64::MAX;
 
-impl<S: Simd> Ranking<S> {
+impl<S: Simd> TopK<S> {
     #[inline(always)]
     fn new<const D: usize>(
         packet: &Packet<S, D>,
         k: usize,
-        reach: Lanes<S>,
+        max_squared: Lanes<S>,
         own: Lanes<S>,
     ) -> Self {
         let empty = packet.splat(EMPTY);
         let point_bits = (packet.index.n_points() as u64).next_power_of_two() - 1;
-        Self { k, best: [empty; _], waiting: [empty; _], n_waiting: 0, point_bits, own, reach }
+        Self {
+            k,
+            best: [empty; _],
+            waiting: [empty; _],
+            n_waiting: 0,
+            point_bits,
+            own,
+            max_squared,
+        }
     }
 
     /// The largest distance that a key may stand for.
@@ -135,15 +127,15 @@ impl<S: Simd> Ranking<S> {
     }
 }
 
-impl<S: Simd> Visitor<S> for Ranking<S> {
+impl<S: Simd> Visitor<S> for TopK<S> {
     #[inline(always)]
-    fn reach(&self) -> Lanes<S> {
-        self.reach
+    fn max_squared(&self) -> Lanes<S> {
+        self.max_squared
     }
 
     #[inline(always)]
-    fn meets(&mut self, point: usize, distance: Lanes<S>) {
-        let near = distance.simd_le(self.reach) & self.own.simd_ne(f64::from(point as u32));
+    fn visit_point(&mut self, point: usize, distance: Lanes<S>) {
+        let near = distance.simd_le(self.max_squared) & self.own.simd_ne(f64::from(point as u32));
         let key = (distance.bitcast::<u64x8<S>>() & !self.point_bits | point as u64).bitcast();
         self.waiting[self.n_waiting % MAX_LEAF] =
             near.select(key, Lanes::splat(distance.simd, EMPTY));
@@ -151,7 +143,7 @@ impl<S: Simd> Visitor<S> for Ranking<S> {
     }
 
     #[inline(always)]
-    fn leaves(&mut self) {
+    fn finish_leaf(&mut self) {
         let (pairs, odd) = self.waiting[..self.n_waiting].as_chunks();
         let best = &mut self.best[..=self.k];
         // Two keys go in on one pass, which halves the loads and stores.
@@ -170,34 +162,34 @@ impl<S: Simd> Visitor<S> for Ranking<S> {
             }
         }
         self.n_waiting = 0;
-        self.reach = self.reach.min(self.ceiling(self.best[self.k - 1]));
+        self.max_squared = self.max_squared.min(self.ceiling(self.best[self.k - 1]));
     }
 }
 
 /// Keeps a list for each lane, and cuts it back to the best k when it is twice as long.
 struct Lists<'a, S: Simd> {
     k: usize,
-    reach: Lanes<S>,
+    max_squared: Lanes<S>,
     own: Lanes<S>,
     found: &'a mut Found,
 }
 
 impl<S: Simd> Visitor<S> for Lists<'_, S> {
     #[inline(always)]
-    fn reach(&self) -> Lanes<S> {
-        self.reach
+    fn max_squared(&self) -> Lanes<S> {
+        self.max_squared
     }
 
     #[inline(always)]
-    fn meets(&mut self, point: usize, distance: Lanes<S>) {
+    fn visit_point(&mut self, point: usize, distance: Lanes<S>) {
         let point = point as u32;
         for lane in
-            each_bit(bits(distance.simd_le(self.reach) & self.own.simd_ne(f64::from(point))))
+            each_bit(bits(distance.simd_le(self.max_squared) & self.own.simd_ne(f64::from(point))))
         {
             let list = &mut self.found[lane];
             list.push(Neighbor { squared: distance[lane], point });
             if list.len() / 2 >= self.k {
-                self.reach[lane] =
+                self.max_squared[lane] =
                     list.select_nth_unstable_by_key(self.k - 1, Neighbor::key).1.squared;
                 list.truncate(self.k);
             }

@@ -1,40 +1,43 @@
-//! The one walk through the box tree, made by eight queries at once.
+//! The one walk through the k-d tree, made by eight queries at once, one in each vector lane.
+//!
+//! This is the packet traversal of ray tracing (Wald, Slusallek, Benthin and Wagner, 2001).
 
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
-use super::build::{MAX_DEPTH, MAX_LEAF};
-use super::{Boxes, Index};
+use super::Index;
+use super::boxes::Boxes;
+use super::tree::{MAX_DEPTH, MAX_LEAF};
 use crate::real::Precision;
 use crate::runtime::simd::{LANES, Lanes, bits, known};
 
 /// What a search does on its walk. All distances are squared.
 pub trait Visitor<S: Simd> {
-    /// Whether [`wants`](Self::wants) can say no.
-    const IS_CHOOSY: bool = false;
+    /// Whether [`needs_point`](Self::needs_point) can say no.
+    const SKIPS_POINTS: bool = false;
 
     /// How far each lane still looks; negative once it has its answer.
-    fn reach(&self) -> Lanes<S>;
+    fn max_squared(&self) -> Lanes<S>;
 
-    /// Whether to open a node, which the lanes `near` reach.
+    /// Whether to open a node, which is in range of the lanes `near`.
     #[inline(always)]
-    fn enters(&mut self, _node: usize, _near: u8) -> bool {
+    fn enter_node(&mut self, _node: usize, _near: u8) -> bool {
         true
     }
 
     /// Whether a present point's distances are worth computing.
     #[inline(always)]
-    fn wants(&mut self, _point: usize) -> bool {
+    fn needs_point(&mut self, _point: usize) -> bool {
         true
     }
 
-    /// Takes the distances to a point, which may be beyond reach.
-    fn meets(&mut self, point: usize, distance: Lanes<S>);
+    /// Takes the distances to a point, which may be out of range.
+    fn visit_point(&mut self, point: usize, distance: Lanes<S>);
 
     /// Follows the last point of each leaf.
     #[inline(always)]
-    fn leaves(&mut self) {}
+    fn finish_leaf(&mut self) {}
 }
 
 /// Up to eight nearby queries, stored by column. Spare lanes repeat the last query.
@@ -116,7 +119,7 @@ impl<S: Simd, const D: usize> Packet<'_, S, D> {
         sum
     }
 
-    /// Shows `visitor` every present point that a lane may reach, the nearer boxes first.
+    /// Shows `visitor` every present point that may be in range of a lane, the nearer boxes first.
     #[inline(always)]
     pub fn walk(&self, stack: &mut Stack<S>, visitor: &mut impl Visitor<S>) {
         let tree = &*self.index.tree;
@@ -131,8 +134,8 @@ impl<S: Simd, const D: usize> Packet<'_, S, D> {
         }
         let [mut gap] = self.gaps([node]);
         loop {
-            let near = bits(gap.simd_le(visitor.reach()));
-            if near != 0 && self.index.node_weights[node] > 0.0 && visitor.enters(node, near) {
+            let near = bits(gap.simd_le(visitor.max_squared()));
+            if near != 0 && self.index.node_weights[node] > 0.0 && visitor.enter_node(node, near) {
                 if let Some([left, right]) = tree.children(node) {
                     let [to_left, to_right] = self.gaps([left, right]);
                     let for_left = bits(to_left.simd_lt(to_right)) & near;
@@ -148,7 +151,7 @@ impl<S: Simd, const D: usize> Packet<'_, S, D> {
                     continue;
                 }
                 self.scan(tree.span(node), &mut stack.widened, visitor);
-                visitor.leaves();
+                visitor.finish_leaf();
             }
             let Some(below) = depth.checked_sub(1) else { return };
             (depth, node, gap) = (below, stack.nodes[below], stack.gaps[below]);
@@ -163,29 +166,34 @@ impl<S: Simd, const D: usize> Packet<'_, S, D> {
             let rows = values[leaf.start * D..leaf.end * D].chunks_exact(D);
             let all_present = self.index.all_present();
             for ((point, row), &weight) in leaf.zip(rows).zip(weights) {
-                if (all_present || weight > 0.0) && visitor.wants(point) {
+                if (all_present || weight > 0.0) && visitor.needs_point(point) {
                     let [distance] = self.distances(&columns, [row]);
-                    visitor.meets(point, distance);
+                    visitor.visit_point(point, distance);
                 }
             }
             return;
         }
         if D == 0 {
-            self.meet(leaf, widened, visitor);
+            self.scan_any_width(leaf, widened, visitor);
         }
     }
 
     #[inline(always)]
-    fn meet<V: Visitor<S>>(&self, points: Range<usize>, widened: &mut Vec<f64>, visitor: &mut V) {
+    fn scan_any_width<V: Visitor<S>>(
+        &self,
+        points: Range<usize>,
+        widened: &mut Vec<f64>,
+        visitor: &mut V,
+    ) {
         let (mut wanted, mut count) = ([0; MAX_LEAF], 0);
-        if self.index.all_present() && !V::IS_CHOOSY {
+        if self.index.all_present() && !V::SKIPS_POINTS {
             for (entry, point) in wanted.iter_mut().zip(points) {
                 (*entry, count) = (point as u32, count + 1);
             }
         } else {
             for point in points {
                 wanted[count % MAX_LEAF] = point as u32;
-                count += usize::from(self.index.weights[point] > 0.0 && visitor.wants(point));
+                count += usize::from(self.index.weights[point] > 0.0 && visitor.needs_point(point));
             }
         }
         // One sum at a time would wait on its own additions.
@@ -222,11 +230,11 @@ impl<S: Simd, const D: usize> Packet<'_, S, D> {
             }
             let distances = self.distances(self.columns, rows);
             let least = distances[1..].iter().fold(distances[0], |least, &it| least.min(it));
-            if !least.simd_le(visitor.reach()).any_true() {
+            if !least.simd_le(visitor.max_squared()).any_true() {
                 continue;
             }
             for (&point, &distance) in tile.iter().zip(&distances) {
-                visitor.meets(point as usize, distance);
+                visitor.visit_point(point as usize, distance);
             }
         }
         rest

@@ -5,10 +5,12 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 use rayon::prelude::*;
 
+use super::Index;
+use super::boxes::Boxes;
 use super::packet::{Packet, Stack};
-use super::{Boxes, Index};
 use crate::error::require_length;
 use crate::real::{either, wide};
+use crate::runtime::memory::require_memory;
 use crate::runtime::simd::{LANES, Lanes, known, specialize};
 use crate::runtime::{GRAIN, interrupt};
 use crate::{Error, NONE, Result, Rows};
@@ -77,9 +79,11 @@ impl Index {
             _ if slots.len() == self.count(queries)? => job(queries),
             Queries::All => job(Queries::Points(slots)),
             Queries::Points(points) => {
+                require_memory(slots.len(), 4)?;
                 job(Queries::Points(&each.map(|slot| points[slot]).collect::<Vec<_>>()))
             }
             Queries::Rows(rows) => {
+                require_memory(slots.len(), 8 * rows.dim())?;
                 job(Queries::Rows(Rows::from_f64(&rows.gather(each), rows.dim())?))
             }
         }
@@ -103,7 +107,7 @@ impl Index {
     pub(crate) fn search(&self, queries: Queries, search: &impl Search) -> Result<()> {
         let len = self.count(queries)?;
         let boxes = self.boxes()?;
-        let order = self.spatial_order(boxes, queries);
+        let order = self.spatial_order(boxes, queries)?;
         let starts = matches!(queries, Queries::All).then_some(&self.tree.packets[..]);
         let n_packets = starts.map_or(len.div_ceil(LANES), |starts| starts.len() - 1);
         let batch = Batch { index: self, boxes, queries, len, order: order.as_deref(), starts };
@@ -115,13 +119,14 @@ impl Index {
     }
 
     /// The queries' slots in tree order, unless they are in it already.
-    fn spatial_order(&self, boxes: &Boxes, queries: Queries) -> Option<Vec<u32>> {
+    fn spatial_order(&self, boxes: &Boxes, queries: Queries) -> Result<Option<Vec<u32>>> {
         let sorted = |len: usize, key: &(dyn Fn(usize) -> usize + Sync)| {
+            require_memory(len, 12)?;
             let slots = (0..len).into_par_iter().with_min_len(GRAIN);
             let mut keyed: Vec<_> =
                 slots.map(|slot| (key(slot) as u64) << 32 | slot as u64).collect();
             keyed.par_sort_unstable();
-            Some(keyed.par_iter().with_min_len(4 * GRAIN).map(|&entry| entry as u32).collect())
+            Ok(Some(keyed.par_iter().with_min_len(4 * GRAIN).map(|&entry| entry as u32).collect()))
         };
         match queries {
             Queries::Points(points) if !points.is_sorted() => {
@@ -130,7 +135,7 @@ impl Index {
             Queries::Rows(rows) => {
                 sorted(rows.len(), &|row| boxes.home(&self.tree, |axis| rows.get(row, axis)))
             }
-            _ => None,
+            _ => Ok(None),
         }
     }
 }

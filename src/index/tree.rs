@@ -1,13 +1,20 @@
-//! A binary tree over points that are stored in its order.
+//! A k-d tree (Friedman, Bentley and Finkel, 1977) over points that are stored in its order.
 
 use std::ops::Range;
 
 use fearless_simd::{dispatch, prelude::*};
 
-use super::Neighbor;
+use super::neighbor::Neighbor;
 use crate::real::{Precision, Real, Values, either, squared_distance, wide};
 use crate::runtime::GRAIN;
 use crate::runtime::simd::{LANES, Lanes, known, level};
+
+/// From this dimension on, rows of `f32` are stored as such.
+pub const WIDE: usize = 20;
+/// The most points in a leaf.
+pub const MAX_LEAF: usize = 32;
+/// No input makes the tree deeper.
+pub const MAX_DEPTH: usize = 96;
 
 /// Nodes are in depth-first order, so a left child follows its parent.
 #[derive(Clone, Copy, bytemuck::Zeroable)]

@@ -7,9 +7,21 @@ use super::arrays::{Floats, Ids, ListArg, Table, TableArg, ids, view};
 use super::threads::run;
 use crate::Hierarchy;
 use crate::error::require_length;
+use crate::runtime::memory::require_memory;
 
 #[pyclass(frozen, name = "Hierarchy", module = "levelvote._core")]
 pub struct PyHierarchy(pub Hierarchy);
+
+impl PyHierarchy {
+    /// Runs one of the methods that cannot fail, but for the arrays that it builds.
+    fn compute<T: Send>(
+        &self,
+        py: Python,
+        method: impl FnOnce(&Hierarchy) -> T + Send,
+    ) -> PyResult<T> {
+        run(py, || require_memory(self.0.n_points(), 48).map(|()| method(&self.0)))
+    }
+}
 
 #[pymethods]
 impl PyHierarchy {
@@ -20,6 +32,7 @@ impl PyHierarchy {
         weights: ListArg<f64>,
     ) -> PyResult<Self> {
         require_length("children of a merge", 2, children.width())?;
+        require_memory(children.values().len() + 2 * heights.values().len(), 4)?;
         let children = bytemuck::cast_slice(children.values()).to_vec();
         Ok(Self(Hierarchy::restore(children, heights.values().to_vec(), weights.values())?))
     }
@@ -45,20 +58,24 @@ impl PyHierarchy {
     }
 
     fn runt_sizes<'py>(&self, py: Python<'py>) -> PyResult<Floats<'py>> {
-        Ok(run(py, || Ok(self.0.runt_sizes()))?.into_pyarray(py))
+        Ok(self.compute(py, Hierarchy::runt_sizes)?.into_pyarray(py))
     }
 
-    fn cut<'py>(&self, py: Python<'py>, height: f64) -> Ids<'py> {
-        ids(py, py.detach(|| self.0.cut(height)))
+    fn cut<'py>(&self, py: Python<'py>, height: f64) -> PyResult<Ids<'py>> {
+        Ok(ids(py, self.compute(py, |tree| tree.cut(height))?))
     }
 
-    fn branches<'py>(&self, py: Python<'py>, min_runt_size: f64) -> (Ids<'py>, Ids<'py>, Ids<'py>) {
-        let branches = py.detach(|| self.0.branches(min_runt_size));
-        (ids(py, branches.of_point), ids(py, branches.parents), ids(py, branches.tops))
+    fn branches<'py>(
+        &self,
+        py: Python<'py>,
+        min_runt_size: f64,
+    ) -> PyResult<(Ids<'py>, Ids<'py>, Ids<'py>)> {
+        let branches = self.compute(py, |tree| tree.branches(min_runt_size))?;
+        Ok((ids(py, branches.of_point), ids(py, branches.parents), ids(py, branches.tops)))
     }
 
-    fn ordering<'py>(&self, py: Python<'py>) -> (Ids<'py>, Floats<'py>) {
-        let (order, heights) = py.detach(|| self.0.ordering());
-        (ids(py, order), heights.into_pyarray(py))
+    fn ordering<'py>(&self, py: Python<'py>) -> PyResult<(Ids<'py>, Floats<'py>)> {
+        let (order, heights) = self.compute(py, Hierarchy::ordering)?;
+        Ok((ids(py, order), heights.into_pyarray(py)))
     }
 }

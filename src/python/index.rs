@@ -9,6 +9,7 @@ use super::graph::{Tables, tables};
 use super::hierarchy::PyHierarchy;
 use super::threads::run;
 use crate::real::{Precision, Real, either};
+use crate::runtime::memory::require_memory;
 use crate::{Accuracy, Index};
 
 #[pyclass(frozen, name = "Index", module = "levelvote._core")]
@@ -63,6 +64,7 @@ impl PyIndex {
 
     fn weighted(&self, py: Python, weights: ListArg<f64>) -> PyResult<Self> {
         let weights = weights.values();
+        require_memory(weights.len(), 8)?;
         run(py, || self.0.weighted(weights.to_vec())).map(Self)
     }
 

@@ -6,6 +6,7 @@ use pyo3::prelude::*;
 use super::arrays::{Floats, ListArg, RowsArg, Table, TableArg};
 use super::threads::run;
 use crate::error::require_length;
+use crate::runtime::memory::require_memory;
 use crate::{Examples, Forest, Laplacian};
 
 #[pyclass(frozen, name = "Laplacian", module = "levelvote._core")]
@@ -65,8 +66,10 @@ pub fn forest_votes<'py>(
 ) -> PyResult<(Table<'py, f64>, Table<'py, f64>)> {
     let (rows, classes, queries) = (rows.borrow(), unsigned(&classes), queries.borrow());
     let (votes, held_out) = run(py, || {
-        let forest = Forest::grow(Examples { rows: rows.check()?, classes, n_classes })?;
-        Ok((forest.votes(queries.check()?)?, forest.held_out_votes()))
+        let (rows, queries) = (rows.check()?, queries.check()?);
+        require_memory(rows.len() + queries.len() + 64, n_classes.saturating_mul(8))?;
+        let forest = Forest::grow(Examples { rows, classes, n_classes })?;
+        Ok((forest.votes(queries)?, forest.held_out_votes()))
     })?;
     let table = |values: Vec<f64>| {
         let shape = [values.len() / n_classes, n_classes];

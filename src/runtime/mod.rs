@@ -2,6 +2,7 @@
 
 pub mod gather;
 pub mod interrupt;
+pub mod memory;
 pub mod simd;
 pub mod slots;
 

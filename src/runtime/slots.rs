@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering::Relaxed};
 
 use bytemuck::Zeroable;
 
-use crate::{Error, Result};
+pub use super::memory::zeroed;
+use crate::Result;
 
 const CACHE_LINE: usize = 64;
 
@@ -39,12 +40,6 @@ macro_rules! shareable {
 shareable!(f64 => AtomicU64, u64 => AtomicU64, u32 => AtomicU32, u8 => AtomicU8);
 
 pub struct Slots<T: Shareable>(Vec<T::Cell>);
-
-/// Zeroed memory, or an error where `vec!` would abort.
-pub fn zeroed<T: Zeroable>(len: usize) -> Result<Vec<T>> {
-    bytemuck::try_zeroed_vec(len)
-        .map_err(|()| Error::OutOfMemory(len.saturating_mul(size_of::<T>())))
-}
 
 impl<T: Shareable> Slots<T> {
     pub fn zeroed(len: usize) -> Result<Self> {

@@ -7,6 +7,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::draw;
+use crate::runtime::memory::require_memory;
 use crate::runtime::{GRAIN, interrupt};
 use crate::{NONE, Result};
 
@@ -31,6 +32,8 @@ pub struct Factor {
 impl Factor {
     pub fn new(ends: &[[u32; 2]], weights: &[f64], leaks: &[f64]) -> Result<Self> {
         let n = leaks.len();
+        // An estimate: the fill depends on the graph.
+        require_memory(128 * (n + ends.len()), 1)?;
         let mut graph = Remainder::new(ends, weights, leaks);
         let entry = |graph: &Remainder, node: usize| {
             Reverse(u64::from(graph.nodes[node].degree) << 32 | node as u64)
@@ -62,9 +65,9 @@ impl Factor {
         Ok(factor)
     }
 
-    /// The later nodes that take over from this one, each with its share.
+    /// A column of the factor, negated: the later steps that it updates, each with its share.
     #[inline(always)]
-    pub fn heirs(&self, step: usize) -> &[(u32, f32)] {
+    pub fn column(&self, step: usize) -> &[(u32, f32)] {
         &self.shares[self.starts[step]..self.starts[step + 1]]
     }
 }
@@ -146,7 +149,7 @@ impl Remainder {
         }
     }
 
-    /// Joins each neighbour to heavier ones, hands the node's leak on, and returns its pivot.
+    /// Joins each neighbour to heavier ones, shares out the node's leak, and returns its pivot.
     fn replace_star(&mut self, node: usize) -> f64 {
         let total = self.running_weight.last().copied().unwrap_or(0.0);
         let pivot = total + self.leaks[node];

@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use super::elimination::Factor;
 use crate::error::{require, require_length};
+use crate::runtime::memory::require_memory;
 use crate::runtime::{interrupt, simd};
 use crate::{Error, Result};
 
@@ -50,12 +51,13 @@ impl Laplacian {
     /// The potential of each node when these currents enter the nodes and leave by the leaks.
     pub fn solve(&self, currents: &[f64]) -> Result<Vec<f64>> {
         require_length("currents", self.leaks.len(), currents.len())?;
+        require_memory(currents.len(), size_of::<Row>() + 8)?;
         let mut rows = vec![Row::default(); currents.len()];
         for (&step, &current) in self.factor.step.iter().zip(currents) {
             rows[step as usize].0[0] = current;
         }
-        (0..rows.len()).for_each(|step| self.hand_on(step, &mut rows));
-        (0..rows.len()).rev().for_each(|step| self.take_back(step, &mut rows));
+        (0..rows.len()).for_each(|step| self.forward(step, &mut rows));
+        (0..rows.len()).rev().for_each(|step| self.backward(step, &mut rows));
         Ok(self.factor.step.iter().map(|&step| rows[step as usize].0[0]).collect())
     }
 
@@ -97,6 +99,13 @@ impl Laplacian {
     ) -> Result<Vec<f64>> {
         require_nodes(sources, self.leaks.len())?;
         require_nodes(targets, self.leaks.len())?;
+        // The table is held twice, and each thread has a row for each node.
+        let n_blocks = width.div_ceil(WIDTH);
+        let scratch = n_blocks.min(rayon::current_num_threads()) * self.leaks.len();
+        require_memory(
+            (2 * n_blocks).saturating_mul(targets.len()).saturating_add(scratch),
+            size_of::<Row>(),
+        )?;
         let steps = || targets.iter().map(|&node| self.factor.step[node as usize] as usize);
         let needed = self.needed_for(steps());
         let solve_block = |rows: &mut Vec<Row>, first: usize| {
@@ -125,7 +134,10 @@ impl Laplacian {
         steps.for_each(|step| needed[step] = true);
         for step in 0..needed.len() {
             if needed[step] {
-                self.factor.heirs(step).iter().for_each(|&(heir, _)| needed[heir as usize] = true);
+                self.factor
+                    .column(step)
+                    .iter()
+                    .for_each(|&(later, _)| needed[later as usize] = true);
             }
         }
         needed
@@ -135,41 +147,41 @@ impl Laplacian {
     fn apply(&self, rows: &mut [Row], needed: &[bool]) {
         for step in 0..rows.len() {
             if rows[step].0.iter().fold(false, |any, &value| any | (value != 0.0)) {
-                self.hand_on(step, rows);
+                self.forward(step, rows);
             }
         }
         for step in (0..rows.len()).rev() {
-            self.take_back(step, rows);
+            self.backward(step, rows);
         }
         for (row, &leak) in rows.iter_mut().zip(&self.leaks) {
             row.0 = row.0.map(|value| value * leak);
         }
         for step in 0..rows.len() {
-            self.hand_on(step, rows);
+            self.forward(step, rows);
         }
         for step in (0..rows.len()).rev() {
             if needed[step] {
-                self.take_back(step, rows);
+                self.backward(step, rows);
             }
         }
     }
 
     /// One step of forward substitution.
     #[inline(always)]
-    fn hand_on(&self, step: usize, rows: &mut [Row]) {
+    fn forward(&self, step: usize, rows: &mut [Row]) {
         let own = rows[step];
-        for &(heir, share) in self.factor.heirs(step) {
-            rows[heir as usize].add(f64::from(share), &own);
+        for &(later, share) in self.factor.column(step) {
+            rows[later as usize].add(f64::from(share), &own);
         }
     }
 
     /// One step of back substitution.
     #[inline(always)]
-    fn take_back(&self, step: usize, rows: &mut [Row]) {
+    fn backward(&self, step: usize, rows: &mut [Row]) {
         let mut own = Row::default();
         own.add(self.factor.pivots[step].recip(), &rows[step]);
-        for &(heir, share) in self.factor.heirs(step) {
-            own.add(f64::from(share), &rows[heir as usize]);
+        for &(later, share) in self.factor.column(step) {
+            own.add(f64::from(share), &rows[later as usize]);
         }
         rows[step] = own;
     }

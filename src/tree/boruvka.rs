@@ -1,19 +1,25 @@
 //! Borůvka's algorithm: in each round, every component takes its lowest edge to another.
+//!
+//! Most edges come from the lists of neighbours. The rest are searched for, with the pruning of
+//! March, Ram and Gray (2010).
 
 use rayon::prelude::*;
 
 use super::Neighborhoods;
 use super::edge::{Edge, Lowest};
-use super::foreign::offer_unlisted;
+use super::outgoing::offer_unlisted;
 use crate::components::UnionFind;
 use crate::index::EXACT;
 use crate::runtime::gather::positions_where;
+use crate::runtime::memory::require_memory;
 use crate::runtime::{GRAIN, interrupt};
 use crate::{Index, Result};
 
 /// The edges of the minimum spanning tree, in no order.
 pub fn spanning_tree(index: &Index, near: &Neighborhoods) -> Result<Vec<Edge>> {
     let len = index.n_points();
+    // The first round, which has the most components, needs the most.
+    require_memory(len, if near.probes == EXACT { 72 } else { 120 })?;
     let mut forest = Forest {
         index,
         near,
@@ -22,17 +28,21 @@ pub fn spanning_tree(index: &Index, near: &Neighborhoods) -> Result<Vec<Edge>> {
         edges: Vec::with_capacity(len),
     };
     let first = forest.first_choices();
-    forest.join(&if near.probes == EXACT { first } else { known_at_both_ends(first) });
+    forest.join(&if near.probes == EXACT { first } else { known_at_both_ends(first) })?;
     let mut border: Vec<u32> = (0..len as u32).collect();
     while forest.count > 1 {
         interrupt::check()?;
+        require_memory(
+            8 * border.len() + (size_of::<Lowest>() + size_of::<Edge>() + 12) * forest.count,
+            1,
+        )?;
         let lowest: Vec<_> = (0..forest.count).map(|_| Lowest::new()).collect();
         let mut still =
             positions_where(border.len(), |at| forest.offer_listed(border[at], &lowest));
         still.par_iter_mut().with_min_len(4 * GRAIN).for_each(|at| *at = border[*at as usize]);
         border = still;
         offer_unlisted(index, near, &forest.component, &lowest)?;
-        forest.join(&lowest.into_iter().map(Lowest::into_edge).collect::<Vec<_>>());
+        forest.join(&lowest.into_iter().map(Lowest::into_edge).collect::<Vec<_>>())?;
     }
     Ok(forest.edges)
 }
@@ -68,7 +78,7 @@ impl Forest<'_> {
             let mut lowest = Edge::MISSING;
             for &other in near.around(point) {
                 let core = near.cores[other as usize];
-                if core <= near.floors.get(point) {
+                if core <= near.lower_bounds.get(point) {
                     lowest = lowest.min(self.edge(point as u32, other));
                     // Later neighbours are farther, and the point's own core is as low as it gets.
                     if core <= near.cores[point] {
@@ -91,12 +101,12 @@ impl Forest<'_> {
             return true;
         }
         let around = self.near.around(point as usize);
-        let is_foreign = |&other: &u32| u32::from(self.component[other as usize] != own);
-        let mut foreign = around.iter().rev().fold(0, |bits, other| bits << 1 | is_foreign(other));
-        let on_border = foreign != 0;
-        while foreign != 0 {
-            let other = around[foreign.trailing_zeros() as usize];
-            foreign &= foreign - 1;
+        let is_outside = |&other: &u32| u32::from(self.component[other as usize] != own);
+        let mut outside = around.iter().rev().fold(0, |bits, other| bits << 1 | is_outside(other));
+        let on_border = outside != 0;
+        while outside != 0 {
+            let other = around[outside.trailing_zeros() as usize];
+            outside &= outside - 1;
             let sides = [own, self.component[other as usize]].map(|side| &lowest[side as usize]);
             let at_least = self.near.cores[point as usize].max(self.near.cores[other as usize]);
             if at_least <= sides[0].squared_height().max(sides[1].squared_height()) {
@@ -109,8 +119,8 @@ impl Forest<'_> {
 
     /// Adds each component's chosen edge. The order is strict, so the only cycle is one edge
     /// chosen from both ends.
-    fn join(&mut self, chosen: &[Edge]) {
-        let sets = UnionFind::new(self.count);
+    fn join(&mut self, chosen: &[Edge]) -> Result<()> {
+        let sets = UnionFind::new(self.count)?;
         let component = &mut self.component;
 
         let taken = positions_where(chosen.len(), |chooser| {
@@ -131,5 +141,6 @@ impl Forest<'_> {
         let (labels, count) = sets.into_labels(|_| true);
         component.par_iter_mut().with_min_len(4 * GRAIN).for_each(|it| *it = labels[*it as usize]);
         self.count = count;
+        Ok(())
     }
 }

@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use crate::error::require_length;
 use crate::points::check_weights;
+use crate::runtime::memory::require_memory;
 use crate::{Error, MAX_ROWS, NONE, Result};
 
 /// Merges in ascending height. Nodes below n are the points, and merge i makes node n + i.
@@ -33,6 +34,7 @@ impl Hierarchy {
         if weights.len() > MAX_ROWS {
             return Err(Error::TooManyRows(weights.len()));
         }
+        require_memory(children.len(), 2)?;
         let mut used = vec![false; 2 * children.len()];
         let is_tree = (weights.len()..).zip(&children).all(|(merged, pair)| {
             let fresh = |&it: &u32| {
@@ -43,16 +45,21 @@ impl Hierarchy {
         if !is_tree || !heights.is_sorted() {
             return Err(Error::Damaged("the merges do not form a tree"));
         }
-        Ok(Self::with_sizes(children, heights, weights))
+        Self::with_sizes(children, heights, weights)
     }
 
-    pub(super) fn with_sizes(children: Vec<[u32; 2]>, heights: Vec<f64>, weights: &[f64]) -> Self {
+    pub(super) fn with_sizes(
+        children: Vec<[u32; 2]>,
+        heights: Vec<f64>,
+        weights: &[f64],
+    ) -> Result<Self> {
+        require_memory(weights.len(), 16)?;
         let mut sizes = Vec::with_capacity(weights.len() + children.len());
         sizes.extend(weights);
         for &[a, b] in &children {
             sizes.push(sizes[a as usize] + sizes[b as usize]);
         }
-        Self { children, heights, sizes }
+        Ok(Self { children, heights, sizes })
     }
 
     /// The two nodes that each merge joins.
@@ -84,9 +91,9 @@ impl Hierarchy {
         self.children.par_iter().map(|&pair| self.runt_size(pair)).collect()
     }
 
-    /// Hands values down from the root, and returns the points'. `split` takes a merge and its
+    /// Passes values down from the root, and returns the points'. `split` takes a merge and its
     /// value, and gives its children's.
-    fn hand_down(&self, root: u32, mut split: impl FnMut(usize, u32) -> [u32; 2]) -> Vec<u32> {
+    fn propagate_down(&self, root: u32, mut split: impl FnMut(usize, u32) -> [u32; 2]) -> Vec<u32> {
         let mut values = vec![root; self.sizes.len()];
         for (merge, &[a, b]) in self.children.iter().enumerate().rev() {
             [values[a as usize], values[b as usize]] =
@@ -103,7 +110,7 @@ impl Hierarchy {
 
     /// Each point's highest node at or below `height`.
     pub fn cut(&self, height: f64) -> Vec<u32> {
-        self.hand_down(self.root(), |merge, top| {
+        self.propagate_down(self.root(), |merge, top| {
             if self.heights[merge] <= height { [top; 2] } else { self.children[merge] }
         })
     }
@@ -111,7 +118,7 @@ impl Hierarchy {
     /// Keeps the splits whose smaller side weighs at least `min_runt_size` (Stuetzle, 2003).
     pub fn branches(&self, min_runt_size: f64) -> Branches {
         let (mut parents, mut tops) = (vec![NONE], vec![self.root()]);
-        let of_point = self.hand_down(0, |merge, branch| {
+        let of_point = self.propagate_down(0, |merge, branch| {
             let pair = self.children[merge];
             if self.runt_size(pair) < min_runt_size {
                 return [branch; 2];
@@ -131,7 +138,7 @@ impl Hierarchy {
             counts.push(counts[a as usize] + counts[b as usize]);
         }
         let mut gaps = vec![f64::INFINITY; self.n_points()];
-        let positions = self.hand_down(0, |merge, start| {
+        let positions = self.propagate_down(0, |merge, start| {
             // The larger side goes first, so that a cluster's plot rises from its mode.
             let [a, b] = self.children[merge].map(|child| counts[child as usize]);
             let second = start + a.max(b);

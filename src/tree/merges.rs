@@ -8,6 +8,7 @@ use std::hint::select_unpredictable;
 use rayon::prelude::*;
 
 use crate::components::UnionFind;
+use crate::runtime::memory::require_memory;
 use crate::runtime::{GRAIN, slots::Slots};
 use crate::{NONE, Result};
 
@@ -20,6 +21,7 @@ pub fn children(edges: &[[u32; 2]]) -> Result<Vec<[u32; 2]>> {
         return Ok(Vec::new());
     }
     let n_points = edges.len() + 1;
+    require_memory(n_points, 32)?;
     let (points, n_basins) = basins(edges)?;
     let (mut children, sides): (Vec<_>, Vec<_>) =
         (edges.par_iter().enumerate().with_min_len(GRAIN))
@@ -32,7 +34,7 @@ pub fn children(edges: &[[u32; 2]]) -> Result<Vec<[u32; 2]>> {
             .unzip();
     drop(points);
 
-    let (sets, mut tops) = (UnionFind::new(n_basins), vec![NONE; n_basins]);
+    let (sets, mut tops) = (UnionFind::new(n_basins)?, vec![NONE; n_basins]);
     for (merged, (pair, [a, b])) in (n_points as u32..).zip(children.iter_mut().zip(sides)) {
         let roots = if a == b { [sets.find(a); 2] } else { [sets.find(a), sets.find(b)] };
         for (child, root) in pair.iter_mut().zip(roots) {
@@ -63,7 +65,7 @@ fn basins(edges: &[[u32; 2]]) -> Result<(Vec<Point>, usize)> {
             firsts.raise(end as usize, u64::from(!(rank as u32)) << 32 | u64::from(other));
         }
     });
-    let (firsts, sets) = (firsts.into_vec(), UnionFind::new(edges.len() + 1));
+    let (firsts, sets) = (firsts.into_vec(), UnionFind::new(edges.len() + 1)?);
     firsts.par_iter().enumerate().with_min_len(GRAIN).for_each(|(point, &first)| {
         sets.union(point as u32, first as u32);
     });

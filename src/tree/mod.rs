@@ -1,10 +1,12 @@
 //! Every level at once: the spanning tree under mutual reachability, and its tree of clusters.
+//!
+//! These are the edge weights of HDBSCAN (Campello, Moulavi and Sander, 2013).
 
 mod boruvka;
 mod edge;
-mod foreign;
 mod hierarchy;
 mod merges;
+mod outgoing;
 
 use rayon::prelude::*;
 
@@ -12,6 +14,7 @@ pub use hierarchy::{Branches, Hierarchy};
 
 use crate::error::require;
 use crate::index::{EXACT, Neighbor};
+use crate::runtime::memory::require_memory;
 use crate::runtime::{GRAIN, interrupt, slots::Slots};
 use crate::{Error, Index, Queries, Result};
 
@@ -51,7 +54,7 @@ struct Neighborhoods {
     neighbors: Vec<u32>,
     cores: Vec<f64>,
     /// No edge from a point to an unlisted point outside its component is lower than this.
-    floors: Slots<f64>,
+    lower_bounds: Slots<f64>,
 }
 
 impl Neighborhoods {
@@ -59,39 +62,39 @@ impl Neighborhoods {
         let (len, weight) = (index.n_points(), n_neighbors as f64 + 1.0);
         let listed = n_neighbors.clamp(MIN_LISTED, MAX_LISTED).min(len - 1);
         let neighbors = Slots::zeroed(len * listed)?;
-        let (cores, floors) = (Slots::zeroed(len)?, Slots::zeroed(len)?);
+        let (cores, lower_bounds) = (Slots::zeroed(len)?, Slots::zeroed(len)?);
         let k = listed.max(n_neighbors).min(len - 1);
         let probes = if accuracy == Accuracy::Exact { EXACT } else { index.probes_for(k)? };
         let record = |point: usize, found: &mut [Neighbor]| {
             if found.len() < k {
-                return floors.set(point, f64::NAN);
+                return lower_bounds.set(point, f64::NAN);
             }
             let core = index.squared_core(index.weights()[point], found, weight);
             cores.set(point, core.unwrap_or(f64::NAN));
             let found = &found[..listed];
-            floors
+            lower_bounds
                 .set(point, found.last().map_or(0.0, |last| last.squared).max(core.unwrap_or(0.0)));
             (point * listed..).zip(found).for_each(|(entry, it)| neighbors.set(entry, it.point));
         };
         index.each_probed(Queries::All, k, f64::MAX, probes, &record)?;
-        let short = index.points_where(|point| floors.get(point).is_nan());
+        let short = index.points_where(|point| lower_bounds.get(point).is_nan())?;
         let again = |slot: usize, found: &mut [Neighbor]| record(short[slot] as usize, found);
         index.each_nearest(Queries::Points(&short), k, f64::MAX, &again)?;
 
         let mut cores = cores.into_vec();
-        let light = index.points_where(|point| cores[point].is_nan());
+        let light = index.points_where(|point| cores[point].is_nan())?;
         for (&point, core) in
             light.iter().zip(index.squared_core_distances(Queries::Points(&light), weight)?)
         {
             cores[point as usize] = core;
-            floors.set(point as usize, core);
+            lower_bounds.set(point as usize, core);
         }
-        Ok(Self { probes, listed, neighbors: neighbors.into_vec(), cores, floors })
+        Ok(Self { probes, listed, neighbors: neighbors.into_vec(), cores, lower_bounds })
     }
 
     #[inline(always)]
-    fn raise_floor(&self, point: usize, height: f64) {
-        self.floors.set(point, self.floors.get(point).max(height));
+    fn raise_lower_bound(&self, point: usize, height: f64) {
+        self.lower_bounds.set(point, self.lower_bounds.get(point).max(height));
     }
 
     #[inline(always)]
@@ -113,11 +116,12 @@ impl Index {
         let Neighborhoods { mut cores, neighbors, .. } = near;
         cores.par_iter_mut().with_min_len(4 * GRAIN).for_each(|core| *core = core.sqrt());
         edges.par_sort_unstable();
+        require_memory(edges.len(), 16)?;
         let split = |edge: edge::Edge| (edge.ends, edge.squared_height().sqrt());
         let (edges, heights): (Vec<_>, _) =
             edges.into_par_iter().with_min_len(4 * GRAIN).map(split).unzip();
         interrupt::check()?;
-        let hierarchy = Hierarchy::with_sizes(merges::children(&edges)?, heights, self.weights());
+        let hierarchy = Hierarchy::with_sizes(merges::children(&edges)?, heights, self.weights())?;
         Ok(ClusterTree { hierarchy, edges, core_distances: cores, neighbors })
     }
 }

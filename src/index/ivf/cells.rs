@@ -6,9 +6,10 @@ use rayon::prelude::*;
 use super::block::Block;
 use super::products::{Line, TILE, WIDTH};
 use crate::Result;
-use crate::index::PointTree;
+use crate::index::tree::PointTree;
 use crate::real::{Precision, Values, either, wide};
 use crate::runtime::interrupt;
+use crate::runtime::memory::require_memory;
 use crate::runtime::simd::level;
 
 /// Smaller cells would spend their time on loading queries, and leave panels part empty.
@@ -34,6 +35,7 @@ pub fn spaced(len: usize, count: usize) -> Vec<u32> {
 impl Cells {
     pub fn build(tree: &PointTree) -> Result<Self> {
         let len = tree.span(0).len();
+        require_memory(len, 3 * tree.dim + 48)?;
         let point = |point: u32| tree.point::<0>(point as usize);
         let centre = |members: &[u32]| mean(members.iter().map(|&it| point(it)), tree.dim);
         let count = (2 * len.isqrt()).min(len.div_ceil(MIN_CELL));
@@ -155,5 +157,5 @@ fn best<S: Simd>(simd: S, scores: &[Line<f32>]) -> usize {
         let high = line.highest(simd).reduce_max();
         (panel, highest) = if high > highest { (at, high) } else { (panel, highest) };
     }
-    panel * WIDTH + scores[panel].reaching(simd, highest).trailing_zeros() as usize
+    panel * WIDTH + scores[panel].at_least(simd, highest).trailing_zeros() as usize
 }

@@ -5,8 +5,9 @@ use fearless_simd::{prelude::*, u32x8};
 use super::Neighborhoods;
 use super::edge::{Edge, Lowest};
 use crate::index::{
-    Cells, EXACT, Groups, Neighbor, Packet, Search, Sieve, Stack, Visitor, sole_group,
+    CellNearest, Cells, EXACT, Groups, Neighbor, Packet, Search, Stack, Visitor, sole_group,
 };
+use crate::runtime::memory::require_memory;
 use crate::runtime::simd::{LANES, Lanes, bits, each_bit};
 use crate::{Index, Queries, Result};
 
@@ -23,17 +24,18 @@ pub fn offer_unlisted(
     // Only the exact tree minds which of several equally high edges it takes.
     let minds_ties = near.probes == EXACT;
     let may_improve = |point: usize| {
-        let (floor, height) =
-            (near.floors.get(point), lowest[component[point] as usize].squared_height());
-        (floor < height) | (minds_ties & (floor == height))
+        let (lower_bound, height) =
+            (near.lower_bounds.get(point), lowest[component[point] as usize].squared_height());
+        (lower_bound < height) | (minds_ties & (lower_bound == height))
     };
-    let points = index.points_where(may_improve);
+    let points = index.points_where(may_improve)?;
     if let Some(cells) = index.cells()? {
         return offer_from_cells(index, cells, near, component, lowest, points);
     }
+    require_memory(index.tree.nodes.len(), 4)?;
     let node_component =
         index.tree.summarize(|span| sole_group(&component[span]), |a, b| sole_group(&[a, b]));
-    index.search(Queries::Points(&points), &Foreign { near, component, node_component, lowest })
+    index.search(Queries::Points(&points), &Outgoing { near, component, node_component, lowest })
 }
 
 fn offer_from_cells(
@@ -44,6 +46,7 @@ fn offer_from_cells(
     lowest: &[Lowest],
     mut points: Vec<u32>,
 ) -> Result<()> {
+    require_memory(index.n_points(), 20)?;
     let is_exact = near.probes == EXACT;
     let side = |point: u32| component[point as usize] as usize;
     let mut seen = vec![0; lowest.len()];
@@ -51,9 +54,9 @@ fn offer_from_cells(
         seen[side(point)] += 1;
         is_exact || seen[side(point)] % SAMPLED == 1
     });
-    // The reach decides which cells are probed, so there it must not depend on thread timing.
+    // The radius decides which cells are probed, so there it must not depend on thread timing.
     let before: Vec<_> = lowest.iter().map(Lowest::squared_height).collect();
-    let reach = |slot: usize| match side(points[slot]) {
+    let max_squared = |slot: usize| match side(points[slot]) {
         side if is_exact => lowest[side].squared_height(),
         side => before[side],
     };
@@ -64,16 +67,24 @@ fn offer_from_cells(
             edge.ends.into_iter().for_each(|end| lowest[side(end)].offer(edge));
         }
         if is_exact {
-            near.raise_floor(points[slot] as usize, reach(slot));
+            near.raise_lower_bound(points[slot] as usize, max_squared(slot));
         }
     };
     let (queries, groups) =
         (Queries::Points(&points), Some(Groups::new(cells, component, &near.cores)));
-    Sieve { index, queries, k: 1, reach: &reach, groups, probes: near.probes, sink: &sink }
-        .run(cells)
+    CellNearest {
+        index,
+        queries,
+        k: 1,
+        max_squared: &max_squared,
+        groups,
+        probes: near.probes,
+        sink: &sink,
+    }
+    .run(cells)
 }
 
-struct Foreign<'a> {
+struct Outgoing<'a> {
     near: &'a Neighborhoods,
     component: &'a [u32],
     /// [`NONE`](crate::NONE) for a node that holds several.
@@ -81,7 +92,7 @@ struct Foreign<'a> {
     lowest: &'a [Lowest],
 }
 
-impl Search for Foreign<'_> {
+impl Search for Outgoing<'_> {
     type Scratch = ();
 
     #[inline(always)]
@@ -91,60 +102,60 @@ impl Search for Foreign<'_> {
         stack: &mut Stack<S>,
         (): &mut (),
     ) {
-        let (points, floors) = (packet.points, &self.near.floors);
+        let (points, lower_bounds) = (packet.points, &self.near.lower_bounds);
         let own = u32x8::from_fn(packet.simd, |lane| self.component[points[lane] as usize]);
-        let mut reach = packet.splat(-1.0);
+        let mut max_squared = packet.splat(-1.0);
         for lane in 0..packet.len {
             let height = self.lowest[own[lane] as usize].squared_height();
-            if floors.get(points[lane] as usize) <= height {
-                reach[lane] = height;
+            if lower_bounds.get(points[lane] as usize) <= height {
+                max_squared[lane] = height;
             }
         }
-        let mut seeker = Seeker { job: self, points, own, reach };
-        packet.walk(stack, &mut seeker);
-        for lane in each_bit(bits(seeker.reach.simd_ge(0.0))) {
-            self.near.raise_floor(points[lane] as usize, seeker.reach[lane]);
+        let mut visitor = OutgoingVisitor { job: self, points, own, max_squared };
+        packet.walk(stack, &mut visitor);
+        for lane in each_bit(bits(visitor.max_squared.simd_ge(0.0))) {
+            self.near.raise_lower_bound(points[lane] as usize, visitor.max_squared[lane]);
         }
     }
 }
 
-struct Seeker<'a, S: Simd> {
-    job: &'a Foreign<'a>,
+struct OutgoingVisitor<'a, S: Simd> {
+    job: &'a Outgoing<'a>,
     points: [u32; LANES],
     own: u32x8<S>,
-    reach: Lanes<S>,
+    max_squared: Lanes<S>,
 }
 
-impl<S: Simd> Seeker<'_, S> {
+impl<S: Simd> OutgoingVisitor<'_, S> {
     #[inline(always)]
     fn outside(&self, component: u32) -> u8 {
         self.own.simd_ne(component).to_bitmask() as u8
     }
 }
 
-impl<S: Simd> Visitor<S> for Seeker<'_, S> {
-    const IS_CHOOSY: bool = true;
+impl<S: Simd> Visitor<S> for OutgoingVisitor<'_, S> {
+    const SKIPS_POINTS: bool = true;
 
     #[inline(always)]
-    fn reach(&self) -> Lanes<S> {
-        self.reach
+    fn max_squared(&self) -> Lanes<S> {
+        self.max_squared
     }
 
     #[inline(always)]
-    fn enters(&mut self, node: usize, near: u8) -> bool {
+    fn enter_node(&mut self, node: usize, near: u8) -> bool {
         near & self.outside(self.job.node_component[node]) != 0
     }
 
     #[inline(always)]
-    fn wants(&mut self, point: usize) -> bool {
-        let in_reach = bits(self.reach.simd_ge(self.job.near.cores[point]));
-        in_reach & self.outside(self.job.component[point]) != 0
+    fn needs_point(&mut self, point: usize) -> bool {
+        let within = bits(self.max_squared.simd_ge(self.job.near.cores[point]));
+        within & self.outside(self.job.component[point]) != 0
     }
 
     #[inline(always)]
-    fn meets(&mut self, point: usize, distance: Lanes<S>) {
+    fn visit_point(&mut self, point: usize, distance: Lanes<S>) {
         let job = self.job;
-        let near = bits(distance.simd_le(self.reach)) & self.outside(job.component[point]);
+        let near = bits(distance.simd_le(self.max_squared)) & self.outside(job.component[point]);
         for lane in each_bit(near) {
             let lowest = &job.lowest[self.own[lane] as usize];
             lowest.offer(Edge::new(
@@ -153,7 +164,7 @@ impl<S: Simd> Visitor<S> for Seeker<'_, S> {
                 distance[lane],
                 &job.near.cores,
             ));
-            self.reach[lane] = lowest.squared_height();
+            self.max_squared[lane] = lowest.squared_height();
         }
     }
 }

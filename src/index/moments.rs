@@ -2,8 +2,10 @@
 
 use fearless_simd::prelude::*;
 
-use crate::Index;
-use crate::index::{Boxes, Packet};
+use super::boxes::Boxes;
+use super::tree::PointTree;
+use crate::Result;
+use crate::runtime::memory::zeroed;
 use crate::runtime::simd::Lanes;
 
 pub struct Moments {
@@ -14,10 +16,15 @@ pub struct Moments {
 }
 
 impl Moments {
-    pub fn of(index: &Index, boxes: &Boxes) -> Self {
-        let (tree, dim) = (&index.tree, index.dim());
-        let mut centres = vec![0.0; tree.nodes.len() * dim];
-        let mut spreads = vec![0.0; tree.nodes.len()];
+    pub fn of(
+        tree: &PointTree,
+        boxes: &Boxes,
+        weights: &[f64],
+        node_weights: &[f64],
+    ) -> Result<Self> {
+        let dim = tree.dim;
+        let mut centres: Vec<f64> = zeroed(tree.nodes.len() * dim)?;
+        let mut spreads: Vec<f64> = zeroed(tree.nodes.len())?;
         let (zero, mut coordinates) = (vec![0.0; dim], Vec::new());
         for node in (0..spreads.len()).rev() {
             let (centre, later) = centres[node * dim..].split_at_mut(dim);
@@ -38,7 +45,7 @@ impl Moments {
                 for child in children {
                     let offset = &later[(child - node - 1) * dim..][..dim];
                     absorb(
-                        index.node_weights[child],
+                        node_weights[child],
                         boxes.corners::<0>(child).0,
                         offset,
                         spreads[child],
@@ -48,25 +55,26 @@ impl Moments {
                 for point in tree.span(node) {
                     coordinates.clear();
                     tree.append(point, &mut coordinates);
-                    absorb(index.weights()[point], &coordinates, &zero, 0.0);
+                    absorb(weights[point], &coordinates, &zero, 0.0);
                 }
             }
             spreads[node] = spread;
         }
-        Self { centres, spreads }
+        Ok(Self { centres, spreads })
     }
 
     /// The weighted mean of the squared distances from each lane to a node's points.
     #[inline(always)]
     pub fn mean_square<S: Simd, const D: usize>(
         &self,
-        packet: &Packet<S, D>,
+        boxes: &Boxes,
+        columns: &[Lanes<S>],
         node: usize,
     ) -> Lanes<S> {
-        let low = packet.boxes.corners::<D>(node).0;
+        let low = boxes.corners::<D>(node).0;
         let centre = &self.centres[node * low.len()..];
-        let mut sum = packet.splat(self.spreads[node]);
-        for ((&query, &low), &centre) in packet.columns().iter().zip(low).zip(centre) {
+        let mut sum = Lanes::splat(columns[0].simd, self.spreads[node]);
+        for ((&query, &low), &centre) in columns.iter().zip(low).zip(centre) {
             let step = query - low - centre;
             sum += step * step;
         }

@@ -3,30 +3,34 @@
 use fearless_simd::{dispatch, prelude::*};
 use rayon::prelude::*;
 
-use super::Cells;
 use super::block::{Offsets, SHORTEST};
-use super::cells::{group, probing_key};
-use super::gauge::Gauge;
+use super::bounds::Bounds;
+use super::cells::{Cells, group, probing_key};
 use super::products::{Line, TILE, WIDTH};
-use crate::index::EXACT;
+use crate::index::lazily;
 use crate::real::Precision;
 use crate::runtime::interrupt;
+use crate::runtime::memory::require_memory;
 use crate::runtime::simd::{LANES, Lanes, bits, each_bit, level};
 use crate::{Index, NONE, Queries, Result};
 
+/// Lets a search open every cell.
+pub const EXACT: usize = usize::MAX;
 /// The most queries in a batch. Its size does not change any answer.
 const BATCH: usize = 1024;
+/// Makes a batch smaller when each query keeps very many neighbours.
+const BATCH_BYTES: usize = 1 << 27;
 /// Covers the rounding of lengths in the triangle inequality.
 const SLACK: f64 = 1.0 + 1e-9;
 
-/// A query on its way. All distances are squared.
-pub struct Probe<'a> {
+/// One query of a scan. All distances are squared.
+pub struct Query<'a> {
     pub slot: usize,
     pub coordinates: &'a [f64],
     /// The cell that is opened first.
     pub home: u32,
     /// Negative once the query has its answer.
-    pub reach: f64,
+    pub max_squared: f64,
     /// Panels that hold this group alone are skipped.
     pub group: u32,
 }
@@ -37,12 +41,12 @@ pub struct Panel<'a> {
     pub members: &'a [u32],
 }
 
-/// The present points of a panel that may be within a query's reach.
+/// The present points of a panel that may be within a query's radius.
 pub struct Hits<'a> {
     pub panel: Panel<'a>,
     pub lanes: u64,
     pub scores: &'a Line<f32>,
-    pub gauge: &'a Gauge,
+    pub bounds: &'a Bounds,
 }
 
 impl Hits<'_> {
@@ -53,13 +57,13 @@ impl Hits<'_> {
     }
 }
 
-/// What a search does on its sweep.
-pub trait Catch: Sync {
+/// What a search does in the cells that it opens.
+pub trait CellVisitor: Sync {
     /// What one query has found so far.
-    type Haul;
+    type State;
 
-    /// Sets the probe's reach and group.
-    fn starts(&self, probe: &mut Probe) -> Self::Haul;
+    /// Sets the query's radius and group.
+    fn start(&self, query: &mut Query) -> Self::State;
 
     /// How many of the nearest present points are enough, if that is the question. Such a search
     /// has no groups, and the order of the cells cannot change its answer.
@@ -73,7 +77,7 @@ pub trait Catch: Sync {
     }
 
     #[inline(always)]
-    fn opens(&self, _probe: &Probe, _cell: u32) -> bool {
+    fn needs_cell(&self, _probe: &Query, _cell: u32) -> bool {
         true
     }
 
@@ -83,16 +87,34 @@ pub trait Catch: Sync {
         NONE
     }
 
-    /// May shorten the probe's reach, and change its group.
-    fn takes<S: Simd>(&self, simd: S, probe: &mut Probe, haul: &mut Self::Haul, hits: Hits);
+    /// May shorten the query's radius, and change its group.
+    fn visit_panel<S: Simd>(&self, simd: S, query: &mut Query, state: &mut Self::State, hits: Hits);
 
-    fn ends(&self, probe: &Probe, haul: Self::Haul);
+    fn finish(&self, query: &Query, state: Self::State);
 }
 
 impl Index {
-    /// Unless the catch has a count, each query meets its home and then the other cells by number.
-    pub(crate) fn sweep(&self, cells: &Cells, queries: Queries, catch: &impl Catch) -> Result<()> {
+    /// For each panel of the cells, a bit for each present point.
+    fn present_lanes(&self, cells: &Cells) -> Result<&[u64]> {
+        let bit =
+            |lanes: u64, &point: &u32| lanes << 1 | u64::from(self.weights[point as usize] > 0.0);
+        let build = || Ok(cells.by_panel(|members| members.iter().rev().fold(0, bit)));
+        lazily(&self.present_lanes, build).map(Vec::as_slice)
+    }
+
+    /// Unless the visitor has a count, each query opens its home and then the other cells by number.
+    pub(crate) fn scan_cells(
+        &self,
+        cells: &Cells,
+        queries: Queries,
+        visitor: &impl CellVisitor,
+    ) -> Result<()> {
         let (len, dim) = (self.count(queries)?, self.dim());
+        let threads = rayon::current_num_threads();
+        let per_query = 16 * dim + 64 * visitor.count().unwrap_or(0) + 4 * cells.cells.len() + 1024;
+        let batch =
+            len.div_ceil(4 * threads).clamp(2 * TILE, BATCH).min(BATCH_BYTES.div_ceil(per_query));
+        require_memory(16 * len + threads.min(len) * batch * per_query, 1)?;
         let homes = match queries {
             Queries::Rows(rows) => {
                 let mut homes = vec![0; len];
@@ -109,33 +131,32 @@ impl Index {
             _ => (0..len).filter_map(|at| Some(cells.cell_of_point[queries.point(at)?])).collect(),
         };
         let order = group(0..len as u32, &homes, cells.cells.len()).concat();
-        let sweep = Sweep { cells, present: self.present_lanes(cells)?, catch };
-        let batch = len.div_ceil(4 * rayon::current_num_threads()).clamp(2 * TILE, BATCH);
+        let scan = Scan { cells, present: self.present_lanes(cells)?, visitor };
         order.par_chunks(batch).with_max_len(1).try_for_each(|slots| {
             let slots = || slots.iter().map(|&slot| slot as usize);
             let values = self.gather(queries, slots());
             let start = |(slot, coordinates)| {
-                let mut probe =
-                    Probe { slot, coordinates, home: homes[slot], reach: 0.0, group: NONE };
-                let haul = catch.starts(&mut probe);
-                (probe, haul)
+                let mut query =
+                    Query { slot, coordinates, home: homes[slot], max_squared: 0.0, group: NONE };
+                let state = visitor.start(&mut query);
+                (query, state)
             };
             let mut batch: Vec<_> = slots().zip(values.chunks(dim)).map(start).collect();
-            sweep.run(&mut batch)?;
-            batch.into_iter().for_each(|(probe, haul)| catch.ends(&probe, haul));
+            scan.run(&mut batch)?;
+            batch.into_iter().for_each(|(query, state)| visitor.finish(&query, state));
             Ok(())
         })
     }
 }
 
-struct Sweep<'a, C> {
+struct Scan<'a, C> {
     cells: &'a Cells,
     /// For each panel, a bit for each present point.
     present: &'a [u64],
-    catch: &'a C,
+    visitor: &'a C,
 }
 
-type Batch<'a, C> = [(Probe<'a>, <C as Catch>::Haul)];
+type Batch<'a, C> = [(Query<'a>, <C as CellVisitor>::State)];
 
 /// What is still of interest to a query in one cell.
 struct Window {
@@ -147,12 +168,13 @@ struct Window {
 
 impl Window {
     #[inline(always)]
-    fn of(probe: &Probe, gauge: &Gauge) -> Self {
-        let reach = if probe.reach < 0.0 { f64::NEG_INFINITY } else { probe.reach.sqrt() };
+    fn of(query: &Query, bounds: &Bounds) -> Self {
+        let radius =
+            if query.max_squared < 0.0 { f64::NEG_INFINITY } else { query.max_squared.sqrt() };
         // The shortest lengths are rounded up.
-        let reach = reach * SLACK + gauge.length * (SLACK - 1.0) + 2.0 * SHORTEST;
-        let ring = [gauge.length - reach, gauge.length + reach];
-        Self { ring, least: gauge.least(probe.reach), group: probe.group }
+        let radius = radius * SLACK + bounds.length * (SLACK - 1.0) + 2.0 * SHORTEST;
+        let ring = [bounds.length - radius, bounds.length + radius];
+        Self { ring, least: bounds.least(query.max_squared), group: query.group }
     }
 }
 
@@ -172,54 +194,53 @@ fn among_best(scores: &[Line<f32>], more: usize) -> f32 {
     *by_lane.select_nth_unstable_by(more, |a, b| b.total_cmp(a)).1
 }
 
-impl<C: Catch> Sweep<'_, C> {
+impl<C: CellVisitor> Scan<'_, C> {
     fn run(&self, batch: &mut Batch<C>) -> Result<()> {
         let mut offsets = Offsets::default();
-        for residents in batch.chunk_by_mut(|a, b| a.0.home == b.0.home) {
-            let home = residents[0].0.home as usize;
-            if let Some(count) = self.catch.count() {
-                dispatch!(level(), simd => self.foresee(simd, home, count, residents));
+        for queries in batch.chunk_by_mut(|a, b| a.0.home == b.0.home) {
+            let home = queries[0].0.home as usize;
+            if let Some(count) = self.visitor.count() {
+                dispatch!(level(), simd => self.bound_from_home(simd, home, count, queries));
             }
-            let all: Vec<_> = (0..residents.len() as u32).collect();
-            dispatch!(level(), simd => self.visit(simd, home, &all, residents, &mut offsets));
+            let all: Vec<_> = (0..queries.len() as u32).collect();
+            dispatch!(level(), simd => self.visit(simd, home, &all, queries, &mut offsets));
         }
         let mut wanted: Vec<_> = self.plan(batch).into_iter().enumerate().collect();
-        wanted.retain(|(_, visitors)| !visitors.is_empty());
-        if self.catch.count().is_some() {
+        wanted.retain(|(_, slots)| !slots.is_empty());
+        if self.visitor.count().is_some() {
             // No order changes which points are nearest, and the most wanted cells hold them.
-            wanted.sort_by_key(|(_, visitors)| std::cmp::Reverse(visitors.len()));
+            wanted.sort_by_key(|(_, slots)| std::cmp::Reverse(slots.len()));
         }
-        wanted.into_iter().try_for_each(|(cell, mut visitors)| {
-            visitors.retain(|&at| batch[at as usize].0.reach >= 0.0);
-            dispatch!(level(), simd => self.visit(simd, cell, &visitors, batch, &mut offsets));
+        wanted.into_iter().try_for_each(|(cell, mut slots)| {
+            slots.retain(|&at| batch[at as usize].0.max_squared >= 0.0);
+            dispatch!(level(), simd => self.visit(simd, cell, &slots, batch, &mut offsets));
             interrupt::check()
         })
     }
 
-    /// Draws each reach in to where the home cell alone holds `count` points, by bisection.
+    /// Shrinks each radius to where the home cell alone holds `count` points, by bisection.
     #[inline(always)]
-    fn foresee<S: Simd>(&self, simd: S, home: usize, count: usize, residents: &mut Batch<C>) {
+    fn bound_from_home<S: Simd>(&self, simd: S, home: usize, count: usize, queries: &mut Batch<C>) {
         let present =
             &self.present[self.cells.first_panels[home]..self.cells.first_panels[home + 1]];
         if present.iter().map(|lanes| lanes.count_ones() as usize).sum::<usize>() < count {
             return;
         }
-        let queries: Vec<_> =
-            residents.iter().map(|it| Precision::Double(it.0.coordinates)).collect();
+        let rows: Vec<_> = queries.iter().map(|it| Precision::Double(it.0.coordinates)).collect();
         let cell = &self.cells.cells[home];
         cell.score_all(
             simd,
-            queries.into_iter(),
+            rows.into_iter(),
             #[inline(always)]
-            |at, gauge, scores| {
-                let probe = &mut residents[at].0;
-                let farthest = (gauge.length + cell.radius).powi(2).min(probe.reach);
-                let (mut low, mut high) = (gauge.least(farthest), gauge.sure(0.0));
+            |at, bounds, scores| {
+                let query = &mut queries[at].0;
+                let farthest = (bounds.length + cell.radius).powi(2).min(query.max_squared);
+                let (mut low, mut high) = (bounds.least(farthest), bounds.sure(0.0));
                 let mut proven = None;
                 for _ in 0..16 {
                     let (middle, mut held) = (low / 2.0 + high / 2.0, 0);
                     for (line, lanes) in scores.iter().zip(present) {
-                        held += (line.reaching(simd, middle) & lanes).count_ones() as usize;
+                        held += (line.at_least(simd, middle) & lanes).count_ones() as usize;
                     }
                     (low, high, proven) = if held >= count {
                         (middle, high, Some(middle))
@@ -230,54 +251,55 @@ impl<C: Catch> Sweep<'_, C> {
                         break;
                     }
                 }
-                probe.reach = proven.map_or(probe.reach, |it| probe.reach.min(gauge.bounds(it)[1]));
+                query.max_squared = proven
+                    .map_or(query.max_squared, |it| query.max_squared.min(bounds.interval(it)[1]));
             },
         );
     }
 
     /// For each cell, the queries that go on to open it.
     fn plan(&self, batch: &Batch<C>) -> Vec<Vec<u32>> {
-        let (Cells { centres, cells, .. }, probes) = (self.cells, self.catch.probes());
+        let (Cells { centres, cells, .. }, probes) = (self.cells, self.visitor.probes());
         let mut radii: Vec<_> =
             centres.members.iter().map(|&cell| cells[cell as usize].radius).collect();
         radii.resize(radii.len().next_multiple_of(LANES), 0.0);
-        let (mut visitors, mut open) = (vec![Vec::new(); cells.len()], vec![0u64; cells.len() + 1]);
-        let seeking: Vec<_> = (0..).zip(batch).filter(|(_, it)| it.0.reach >= 0.0).collect();
-        let seeks_nearest = self.catch.count().is_some();
-        let queries = seeking.iter().map(|(_, it)| Precision::Double(it.0.coordinates));
-        dispatch!(level(), simd => centres.score_all(simd, queries, #[inline(always)] |at, gauge, scores| {
-            let (at, (probe, _)) = seeking[at];
-            let (reach, mut count) = (probe.reach.sqrt(), 0);
+        let (mut slots, mut open) = (vec![Vec::new(); cells.len()], vec![0u64; cells.len() + 1]);
+        let active: Vec<_> = (0..).zip(batch).filter(|(_, it)| it.0.max_squared >= 0.0).collect();
+        let seeks_nearest = self.visitor.count().is_some();
+        let rows = active.iter().map(|(_, it)| Precision::Double(it.0.coordinates));
+        dispatch!(level(), simd => centres.score_all(simd, rows, #[inline(always)] |at, bounds, scores| {
+            let (at, (query, _)) = active[at];
+            let (radius, mut count) = (query.max_squared.sqrt(), 0);
             let least = if seeks_nearest { among_best(scores, probes) } else { f32::NEG_INFINITY };
             for (panel, radii) in radii.chunks(WIDTH).enumerate() {
-                let best = scores[panel].reaching(simd, least);
+                let best = scores[panel].at_least(simd, least);
                 if best == 0 {
                     continue;
                 }
-                let error = gauge.error((gauge.length + centres.shells[panel][1]).powi(2));
+                let error = bounds.error((bounds.length + centres.shells[panel][1]).powi(2));
                 let mut near = 0;
                 for (at, (scores, radii)) in scores[panel].0.chunks(LANES).zip(radii.chunks(LANES)).enumerate() {
-                    let estimates = Lanes::from_fn(simd, |lane| gauge.estimate(scores[lane]));
-                    let apart = Lanes::from_slice(simd, radii) + reach;
+                    let estimates = Lanes::from_fn(simd, |lane| bounds.estimate(scores[lane]));
+                    let apart = Lanes::from_slice(simd, radii) + radius;
                     near |= u64::from(bits(estimates.simd_le(apart * apart * SLACK + error))) << (at * LANES);
                 }
                 let members = centres.members_of(panel);
                 for lane in each_bit(near & best & u64::MAX >> (WIDTH - members.len())) {
                     let cell = members[lane];
                     open[count] = probing_key(scores[panel].0[lane], cell);
-                    count += usize::from(cell != probe.home && self.catch.opens(probe, cell));
+                    count += usize::from(cell != query.home && self.visitor.needs_cell(query, cell));
                 }
             }
             if count > probes {
                 open[..count].select_nth_unstable(probes);
             }
             for key in &open[..count.min(probes)] {
-                let visitors: &mut Vec<u32> = &mut visitors[*key as u32 as usize];
-                visitors.reserve(if visitors.is_empty() { seeking.len() } else { 0 });
-                visitors.push(at);
+                let slots: &mut Vec<u32> = &mut slots[*key as u32 as usize];
+                slots.reserve(if slots.is_empty() { active.len() } else { 0 });
+                slots.push(at);
             }
         }));
-        visitors
+        slots
     }
 
     #[inline(always)]
@@ -285,17 +307,17 @@ impl<C: Catch> Sweep<'_, C> {
         &self,
         simd: S,
         cell: usize,
-        visitors: &[u32],
+        slots: &[u32],
         batch: &mut Batch<C>,
         offsets: &mut Offsets,
     ) {
         let (cell, first_panel) = (&self.cells.cells[cell], self.cells.first_panels[cell]);
-        let probes = || visitors.iter().map(|&at| &batch[at as usize].0);
-        cell.load(probes().map(|probe| Precision::Double(probe.coordinates)), offsets);
+        let each = || slots.iter().map(|&at| &batch[at as usize].0);
+        cell.load(each().map(|query| Precision::Double(query.coordinates)), offsets);
         let mut windows: Vec<_> =
-            probes().zip(&offsets.gauges).map(|(probe, gauge)| Window::of(probe, gauge)).collect();
+            each().zip(&offsets.bounds).map(|(query, bounds)| Window::of(query, bounds)).collect();
         let mut scores = [Line([0.0; WIDTH]); TILE];
-        let mut near = vec![0; visitors.len() + 1];
+        let mut near = vec![0; slots.len() + 1];
         for (at, number) in cell.panels().zip(first_panel..) {
             let (panel, present) =
                 (Panel { number, members: cell.members_of(at) }, self.present[number]);
@@ -303,12 +325,12 @@ impl<C: Catch> Sweep<'_, C> {
                 continue;
             }
             let ([inner, outer], group, mut count) =
-                (cell.shells[at], self.catch.group_of(panel), 0);
+                (cell.shells[at], self.visitor.group_of(panel), 0);
             for (loaded, window) in (0..).zip(&windows) {
                 near[count] = loaded;
-                let is_foreign = (group == NONE) | (group != window.group);
+                let is_outside = (group == NONE) | (group != window.group);
                 count +=
-                    usize::from((window.ring[0] <= outer) & (inner <= window.ring[1]) & is_foreign);
+                    usize::from((window.ring[0] <= outer) & (inner <= window.ring[1]) & is_outside);
             }
             for tile in near[..count].chunks(TILE) {
                 cell.multiply(simd, at, offsets, tile, &mut scores);
@@ -317,13 +339,19 @@ impl<C: Catch> Sweep<'_, C> {
                     if !scores.highest(simd).simd_ge(window.least).any_true() {
                         continue;
                     }
-                    let (probe, haul) = &mut batch[visitors[loaded as usize] as usize];
-                    let (gauge, reach) = (&offsets.gauges[loaded as usize], probe.reach);
-                    let lanes = scores.reaching(simd, window.least) & present;
-                    self.catch.takes(simd, probe, haul, Hits { panel, lanes, scores, gauge });
-                    window.group = probe.group;
-                    if probe.reach < reach {
-                        *window = Window::of(probe, gauge);
+                    let (query, state) = &mut batch[slots[loaded as usize] as usize];
+                    let (bounds, max_squared) =
+                        (&offsets.bounds[loaded as usize], query.max_squared);
+                    let lanes = scores.at_least(simd, window.least) & present;
+                    self.visitor.visit_panel(
+                        simd,
+                        query,
+                        state,
+                        Hits { panel, lanes, scores, bounds },
+                    );
+                    window.group = query.group;
+                    if query.max_squared < max_squared {
+                        *window = Window::of(query, bounds);
                     }
                 }
             }

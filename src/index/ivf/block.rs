@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use fearless_simd::{dispatch, i16x16, i32x8, prelude::*};
 
-use super::gauge::{Gauge, STEPS, Scale};
+use super::bounds::{Bounds, STEPS, Scale};
 use super::products::{Factors, Line, Pair, TILE, WIDTH};
 use crate::MAX_COORDINATE;
 use crate::real::{Real, Values, either, quick_squared_distance, wide};
@@ -26,13 +26,13 @@ pub struct Block {
     norms: Vec<Line<f32>>,
 }
 
-/// Queries that are ready to meet one block.
+/// Queries that are ready to be scored in one block.
 #[derive(Default)]
 pub struct Offsets {
     values: Vec<Pair>,
     lengths: Vec<Length>,
     steps: Vec<f32>,
-    pub gauges: Vec<Gauge>,
+    pub bounds: Vec<Bounds>,
 }
 
 impl Block {
@@ -73,9 +73,9 @@ impl Block {
         let scale = Scale::new(self.radius, self.origin.len());
         offsets.steps.clear();
         offsets.steps.extend(offsets.lengths.iter().map(|it| it.step(self.radius)));
-        offsets.gauges.clear();
-        let gauge = |it: &Length| Gauge { length: it.exact, squared: it.rounded_square, scale };
-        offsets.gauges.extend(offsets.lengths.iter().map(gauge));
+        offsets.bounds.clear();
+        let bounds = |it: &Length| Bounds { length: it.exact, squared: it.rounded_square, scale };
+        offsets.bounds.extend(offsets.lengths.iter().map(bounds));
     }
 
     /// Scores a panel for one to [`TILE`] of the loaded queries.
@@ -117,13 +117,13 @@ impl Block {
         factors.multiply(simd, queries, steps, scores);
     }
 
-    /// Gives `each` the place of a query, its gauge, and its scores in every panel.
+    /// Gives `each` the place of a query, its bounds, and its scores in every panel.
     #[inline(always)]
     pub fn score_all<'a, S: Simd>(
         &self,
         simd: S,
         queries: impl Points<'a>,
-        mut each: impl FnMut(usize, &Gauge, &[Line<f32>]),
+        mut each: impl FnMut(usize, &Bounds, &[Line<f32>]),
     ) {
         let (len, n_panels) = (queries.len(), self.panels().len());
         let mut offsets = Offsets::default();
@@ -137,7 +137,7 @@ impl Block {
             }
             for (at, &query) in tile.iter().enumerate() {
                 let query = query as usize;
-                each(query, &offsets.gauges[query], &rows[at * n_panels..][..n_panels]);
+                each(query, &offsets.bounds[query], &rows[at * n_panels..][..n_panels]);
             }
         }
     }

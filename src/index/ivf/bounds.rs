@@ -10,7 +10,7 @@ const UNDERFLOW: f64 = 1e-15;
 /// A score is `q·p - p·p / 2` for rounded offsets q and p, in units of the block's radius: the
 /// nearer, the higher. A length is not squared, and a distance is.
 #[derive(Clone, Copy)]
-pub struct Gauge {
+pub struct Bounds {
     /// The query's true length from the block's origin.
     pub length: f64,
     /// The square of that length after rounding.
@@ -18,33 +18,34 @@ pub struct Gauge {
     pub scale: Scale,
 }
 
-/// What the gauges of one block share.
+/// What the queries of one block share.
 #[derive(Clone, Copy)]
 pub struct Scale {
     /// The fall in distance for each unit of score.
     unit: f64,
     /// The most by which rounding moves an offset, as a share of its length.
-    slip: f64,
+    relative_error: f64,
     /// The length that underflow may hide.
-    lost: f64,
+    underflow: f64,
 }
 
 impl Scale {
     pub fn new(radius: f64, dim: usize) -> Self {
-        let slip = 0.5 * (dim as f64).sqrt() / STEPS;
-        Self { unit: 2.0 * radius.powi(2), slip, lost: UNDERFLOW * radius }
+        let relative_error = 0.5 * (dim as f64).sqrt() / STEPS;
+        Self { unit: 2.0 * radius.powi(2), relative_error, underflow: UNDERFLOW * radius }
     }
 }
 
-impl Gauge {
+impl Bounds {
     /// How far apart an estimate and the true distance may be, given either of them or more.
     #[inline(always)]
     pub fn error(&self, squared: f64) -> f64 {
-        let Scale { slip, lost, .. } = self.scale;
+        let Scale { relative_error, underflow, .. } = self.scale;
         // A point's offset is no longer than the query's plus the distance between them.
-        let both = (2.0 * self.length + squared.abs().sqrt() + lost) * (1.001 + 2.0 * slip);
-        let (moved, distance) = (slip * both, both - 2.0 * self.length);
-        moved * (2.0 * distance + moved) + ROUNDING * both * both + lost * lost
+        let both =
+            (2.0 * self.length + squared.abs().sqrt() + underflow) * (1.001 + 2.0 * relative_error);
+        let (moved, distance) = (relative_error * both, both - 2.0 * self.length);
+        moved * (2.0 * distance + moved) + ROUNDING * both * both + underflow * underflow
     }
 
     /// The distance between the rounded offsets.
@@ -55,22 +56,22 @@ impl Gauge {
 
     /// The least and the greatest distance that a score allows.
     #[inline(always)]
-    pub fn bounds(&self, score: f32) -> [f64; 2] {
+    pub fn interval(&self, score: f32) -> [f64; 2] {
         let estimate = self.estimate(score);
         let error = self.error(estimate);
         [estimate - error, estimate + error]
     }
 
-    /// No point within `reach` scores less.
+    /// No point within `max_squared` scores less.
     #[inline(always)]
-    pub fn least(&self, reach: f64) -> f32 {
-        self.score(reach + self.error(reach))
+    pub fn least(&self, max_squared: f64) -> f32 {
+        self.score(max_squared + self.error(max_squared))
     }
 
-    /// Any point that scores more is within `reach`.
+    /// Any point that scores more is within `max_squared`.
     #[inline(always)]
-    pub fn sure(&self, reach: f64) -> f32 {
-        self.score(reach - self.error(reach))
+    pub fn sure(&self, max_squared: f64) -> f32 {
+        self.score(max_squared - self.error(max_squared))
     }
 
     #[inline(always)]

@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 
 /// The points in a panel.
 pub const WIDTH: usize = 64;
-/// The queries that meet a panel at once. Their sums fill the registers.
+/// The queries that are scored against a panel at once. Their sums fill the registers.
 pub const TILE: usize = 6;
 
 /// One value for each point of a panel.
@@ -67,7 +67,7 @@ impl Factors<'_> {
 impl Line<f32> {
     /// A bit for each value that is at least `least`.
     #[inline(always)]
-    pub fn reaching<S: Simd>(&self, simd: S, least: f32) -> u64 {
+    pub fn at_least<S: Simd>(&self, simd: S, least: f32) -> u64 {
         let mut bits = 0;
         for (at, values) in self.0.chunks_exact(S::f32s::LEN).enumerate() {
             let passed = S::f32s::from_slice(simd, values).simd_ge(least);
