@@ -183,7 +183,7 @@ def test_other_targets_that_are_refused():
     with pytest.raises(ValueError, match="folder does not exist"):
         classify(cells(), "--save", "missing/model.lv")
     with pytest.raises(ValueError, match="Cannot tell the format"):
-        run("classify", "t.csv", "-o", "out.xlsx")
+        run("classify", "t.csv", "-o", "out.ods")
     with pytest.raises(ValueError, match="may hold your labels"):
         run("suggest", "t.csv", "-o", write("filled in", "batch.csv"))
     assert sorted(os.listdir()) == ["batch.csv", "t.csv"]
@@ -217,7 +217,7 @@ def test_the_labelling_loop():
     run("suggest", "t.csv", "--labels", "batch.csv", "-n", "60", "-o", "rest.csv")
     asked = column("levelvote_row", "batch.csv") + column("levelvote_row", "rest.csv")
     assert sorted(map(int, asked)) == list(range(1, 61))
-    with pytest.raises(ValueError, match="as it was when these rows were suggested"):
+    with pytest.raises(ValueError, match="back in its order"):
         classify([UNLABELED[0], *UNLABELED[:0:-1]], "--labels", "batch.csv")
 
 

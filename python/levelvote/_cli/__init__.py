@@ -12,7 +12,7 @@ from importlib.util import find_spec
 
 def main() -> None:
     """Run the command. Bad input ends in a message and status 1, never in a traceback."""
-    if missing := [name for name in ("pyarrow", "typer") if find_spec(name) is None]:
+    if missing := [name for name in ("openpyxl", "pyarrow", "typer") if find_spec(name) is None]:
         sys.exit(f"levelvote: {needs_extra('The command', missing, 'cli')}")
     from levelvote._cli.app import app
     from levelvote._cli.terminal import printable

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from levelvote._cli import cells, summary
 from levelvote._cli.columns import ANSWERS
 from levelvote._cli.features import Features
-from levelvote._cli.files import PARQUET
+from levelvote._cli.files import PARQUET, WORKBOOK
 from levelvote._cli.fitting import Problem
 from levelvote._cli.output import write_table
 from levelvote._cli.table import folded
@@ -65,9 +65,10 @@ def write_answers(
     table, tally = features.table, summary.Tally()
     suffix = _free_suffix(table.names + table.titles)
     added = [name + suffix for name in ANSWERS]
-    names = (table.names if table.is_text else table.header) + added
-    # Every cell of these is known to be a number, which Parquet should hold as one.
-    typed = path.suffix.lower() in PARQUET and table.is_text and not features.skip_bad_rows
+    # Every cell of these is known to be a number, which Parquet or a workbook should hold as one.
+    typed = (
+        path.suffix.lower() in PARQUET + WORKBOOK and table.is_text and not features.skip_bad_rows
+    )
     numeric = set(features.names if typed else ())
 
     def joined() -> Iterator[pa.RecordBatch]:
@@ -77,7 +78,9 @@ def write_answers(
                 cells.numbers(column, table.dialect.decimal_comma) if name in numeric else column
                 for name, column in zip(table.names, batch.columns, strict=True)
             ]
-            yield pa.record_batch(columns + answers.columns, names, metadata=table.metadata)
+            own = table.schema or pa.record_batch(columns, table.names).schema
+            fields = [*own, *answers.rename_columns(added).schema]
+            yield pa.record_batch(columns + answers.columns, schema=pa.schema(fields, own.metadata))
 
     notes = write_table(
         path, with_progress("Writing", joined()), table.header + added, table.dialect, verbatim

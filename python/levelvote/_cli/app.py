@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from levelvote._cli import options as o
 from levelvote._cli.options import Columns, Dialect, Job, option
@@ -13,9 +14,22 @@ from levelvote._cli.terminal import say
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
 
+class _Command(TyperCommand):
+    """Takes `--labels a.csv b.csv`, as a shell makes it of `batch*.csv`."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        spread: list[str] = []
+        for word in args:
+            # Unless TABLE came first, it may be what follows the file.
+            if spread[-2:-1] == ["--labels"] and not word.startswith("-") and args[0][:1] != "-":
+                spread.append("--labels")
+            spread.append(word)
+        return super().parse_args(ctx, spread)
+
+
 def command(function: Callable[..., None]) -> None:
     """Declare a command. A parameter that is a group of `options` stands for all of them."""
-    app.command()(o.flattened(function))
+    app.command(cls=_Command)(o.flattened(function))
 
 
 def _show_version(wanted: bool) -> None:

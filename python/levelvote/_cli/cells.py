@@ -1,5 +1,7 @@
 """From cells to numbers. A spelling that could mean two numbers means none."""
 
+import json
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,7 +18,10 @@ _DRESSED = (
 )
 # Codes look like whole numbers with a prefix or a suffix, but seldom like fractions.
 _FRACTION = r"""^(['=]"?|[A-Z]{3} )?-?\d+[.,]\d+("|[a-zA-Zµμ°/]{1,5})?$"""
-_DATE = r"^\d+\.\d\d?\.\d+$"
+DATE = (
+    r"^\s*(\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d\d?:\d\d|(19|20)\d\d-[01]\d)($|[ T:])"
+    r"|^\s*(\d\d?[ -]\pL{3,9}\.?[ -](\d\d)?|\pL{3,9}\.? \d\d?, \d\d)\d\d($| \d)"
+)
 
 
 def is_text(cells: pa.Array) -> bool:
@@ -30,23 +35,48 @@ def is_numeric(cells: pa.Array) -> bool:
     return any(is_kind(cells.type) for is_kind in kinds)
 
 
-def plain(cells: pa.Array) -> pa.Array:
+def plain(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
     """The cells with categories spelled out, and one type for all text."""
-    cells = cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells
+    cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+    if pa.types.is_dictionary(cells.type):
+        cells = plain(cells.dictionary).take(cells.indices)
+    if isinstance(cells, pa.ExtensionArray) and pa.types.is_nested(cells.storage.type):
+        return cells.storage
+    if pa.types.is_float16(cells.type):
+        return cells.cast(pa.float32())
     if not is_text(cells):
         return cells
     # A copy, because older Arrows corrupt a slice of strings in `if_else`.
     return pa.concat_arrays([cells.cast(pa.string())]) if cells.offset else cells.cast(pa.string())
 
 
-def texts(cells: pa.Array) -> pa.Array:
+def texts(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
     """The cells as a text file would hold them."""
     cells = plain(cells)
     try:
         cells = cells.cast(pa.string())
-    except pa.ArrowException:  # lists and the like
-        cells = pa.array([None if cell is None else str(cell) for cell in cells.to_pylist()], "str")
+    except pa.ArrowException:  # lists, and bytes that are no text
+        cells = pa.array(map(_written, cells.to_pylist()), pa.string())
     return cells.fill_null("")
+
+
+def period_of(field: pa.Field) -> str | None:
+    """The frequency of a column of pandas' periods, which Arrow holds as integers."""
+    notes = field.metadata or {}
+    if notes.get(b"ARROW:extension:name") == b"pandas.period":
+        return str(json.loads(notes[b"ARROW:extension:metadata"])["freq"])
+    return getattr(field.type, "freq", None)
+
+
+def spelled_out(column: pa.Array, field: pa.Field) -> pa.Array:
+    """The column, with periods as text such as "2024-01"."""
+    if (frequency := period_of(field)) is None:
+        return column
+    import pandas as pd
+
+    ordinals = getattr(column, "storage", column)
+    periods = pd.PeriodIndex.from_ordinals(ordinals.fill_null(0).to_numpy(), freq=frequency)
+    return pc.if_else(ordinals.is_valid(), pa.array(list(map(str, periods))), None)
 
 
 def numbers(cells: pa.Array, decimal_comma: bool | None) -> Floats:
@@ -65,7 +95,7 @@ def numbers(cells: pa.Array, decimal_comma: bool | None) -> Floats:
 def look_like_numbers(cells: pa.Array) -> Bools:
     """Which texts a person would take for a number, whether or not `numbers` reads them."""
     cells = _tidied(pc.utf8_normalize(cells, "NFKC"))
-    return (matching(cells, _DRESSED) | matching(cells, _FRACTION)) & ~matching(cells, _DATE)
+    return (matching(cells, _DRESSED) | matching(cells, _FRACTION)) & ~matching(cells, DATE)
 
 
 def are_missing(cells: pa.Array) -> Bools:
@@ -77,6 +107,10 @@ def are_missing(cells: pa.Array) -> Bools:
 def matching(cells: pa.Array, pattern: str) -> Bools:
     """Which texts hold the regular expression."""
     return np.asarray(pc.match_substring_regex(cells, pattern).fill_null(False))
+
+
+def _written(cell: object) -> str:
+    return "" if cell is None else cell.hex() if isinstance(cell, bytes) else str(cell)
 
 
 def _swap_marks(cells: pa.Array) -> pa.Array:

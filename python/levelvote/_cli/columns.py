@@ -13,7 +13,7 @@ from levelvote._cli.terminal import listed
 
 ANSWERS = ("prediction", "confidence", "cluster", "reason")
 
-_ID_NAME = re.compile(r"(^|[\W_])(?i:id|uid|uuid)$|[a-z]I[dD]$|^(?i:id)[\W_]|^__index_level_")
+ID_NAME = re.compile(r"(^|[\W_])(?i:id|uid|uuid)$|[a-z]I[dD]$|^(?i:id)[\W_]|^__index_level_")
 _CODE_NAME = re.compile(
     r"index|idx|row|line|key|nr|no\.?|#|unnamed: 0|.*code|zip|batch|sample|subject|patient"
     r"|(row|event|cell|sample|subject|patient|user|object)[\W_]?(id|no\.?|number|#)"
@@ -27,25 +27,27 @@ _BY_CHANCE = 20  # fewer measurements may well all differ, and all rise in a sor
 
 
 def choose_features(
-    table: Table, rows: pa.Table, wishes: Columns, label: str | None
+    table: Table, rows: pa.Table, wishes: Columns, label: str | None, id: str | None = None
 ) -> tuple[list[str], dict[str, str]]:
     """The feature columns, and why each of the others is none, as `rows` show it."""
-    ignored = _named(table, wishes.ignore or (), "--ignore")
-    left_out = {}
+    ignored = table.named(wishes.ignore, "--ignore")
+    left_out = {} if id is None else {table.column(id, "Correct --id."): "id"}
     if wishes.features:
         chosen = [
-            name for name in _named(table, wishes.features, "--features") if name not in ignored
+            name for name in table.named(wishes.features, "--features") if name not in ignored
         ]
         if label in chosen:
             raise ValueError(f'"{label}" holds the labels. Take it out of --features.')
     else:
         candidates = [name for name in table.names if name != label and name not in ignored]
-        if table.is_text or not table.is_anonymous:
+        if table.is_sheet or not table.is_anonymous:
             earlier = _earlier_answers(table.names)
             titles = dict(zip(table.names, table.titles, strict=True))
             for name in candidates:
                 why = "earlier result" if name in earlier else _objection(titles[name], rows[name])
-                if why:
+                if cells.period_of(rows.field(name)):
+                    why = "time"
+                if why and name not in left_out:
                     left_out[name] = why
         chosen = [name for name in candidates if name not in left_out]
     if not chosen:
@@ -53,7 +55,7 @@ def choose_features(
             f"{table.path} has no column of measurements: {listed(explained(left_out)) or 'none'}. "
             f"Name the columns with --features.{table.advice}"
         )
-    if table.is_text and table.dialect.header_line is None and not label and not wishes.features:
+    if table.is_sheet and table.dialect.header_line is None and not label and not wishes.features:
         _refuse_numbers_as_header(table, chosen)
     return chosen, left_out
 
@@ -61,13 +63,6 @@ def choose_features(
 def explained(left_out: dict[str, str]) -> list[str]:
     """Each column with its reason."""
     return [f"{name} ({why})" for name, why in left_out.items()]
-
-
-def _named(table: Table, options: Sequence[str], option: str) -> list[str]:
-    names = [
-        name for text in options for name in ([text] if table.matches(text) else text.split(","))
-    ]
-    return list(dict.fromkeys(table.column(name, f"Correct {option}.") for name in names))
 
 
 def _earlier_answers(names: Collection[str]) -> set[str]:
@@ -78,11 +73,11 @@ def _earlier_answers(names: Collection[str]) -> set[str]:
 
 def _objection(name: str, column: pa.ChunkedArray) -> str | None:
     """Why a column is no feature. One that is mostly numbers is one, and its other cells errors."""
-    if _ID_NAME.search(name):
+    if ID_NAME.search(name):
         return "id"
     if _TIME_NAME.search(name):
         return "time"
-    column = cells.plain(column.combine_chunks())
+    column = cells.plain(column)
     if cells.is_text(column):
         column = column.filter(~cells.are_missing(column))
     elif not cells.is_numeric(column):

@@ -5,17 +5,16 @@ from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 
 from levelvote._cli import summary
 from levelvote._cli.answers import answer_columns, write_answers, write_classified
+from levelvote._cli.batch_file import guesses, write_batch
 from levelvote._cli.files import check_suffix, check_targets, open_table
-from levelvote._cli.fitting import Problem, fit, read_problem
-from levelvote._cli.labels import LABEL_COLUMN, ROW_COLUMN, label_column
+from levelvote._cli.fitting import fit, read_problem
 from levelvote._cli.model_file import SavedModel, save_model
 from levelvote._cli.options import Job
-from levelvote._cli.output import SUFFIXES, write_table
+from levelvote._cli.output import SUFFIXES, check_fits
 from levelvote._cli.picture import check_picture, draw
 from levelvote._cli.terminal import counted, listed
 from levelvote._storage import replacing
@@ -33,7 +32,9 @@ def classify(
         raise ValueError(
             f"No row of {job.path} has a label. Name their column with --label or their file "
             "with --labels, or let `levelvote suggest` pick the rows to label first."
+            + problem.table.advice
         )
+    check_fits(output, problem.rows)
     model = fit(problem)
     with ExitStack() as drafts:
         lines = write_classified(problem, model, drafts.enter_context(replacing(output)), verbatim)
@@ -52,7 +53,8 @@ def suggest(job: Job, n: int, output: Path | None) -> list[str]:
         raise ValueError(f"{output} exists, and may hold your labels. Choose another name.")
     problem = read_problem(job)
     model = fit(problem)
-    rows = problem.table_rows(model.suggest(n, exclude=problem.labels.passed_over[problem.usable]))
+    chosen = model.suggest(n, exclude=problem.labels.passed_over[problem.usable])
+    rows = problem.table_rows(chosen)
     if not rows:
         raise ValueError(
             f"Each row of {job.path} is labeled or was passed over. Classify it, "
@@ -61,7 +63,9 @@ def suggest(job: Job, n: int, output: Path | None) -> list[str]:
     lines = [*summary.describe_reading(problem, model), ""]
     lines += [f"{counted(len(rows), 'row')} to label, the most useful first:"]
     lines += summary.describe_rows(problem, rows)
-    return lines + (_write_batch(output, problem, rows, job) if output else [])
+    return lines + (
+        write_batch(output, problem, rows, guesses(problem, model, chosen)) if output else []
+    )
 
 
 def predict(model_path: Path, job: Job, output: Path, verbatim: bool) -> list[str]:
@@ -87,16 +91,3 @@ def predict(model_path: Path, job: Job, output: Path, verbatim: bool) -> list[st
         tally, notes = write_answers(draft, features, parts(), verbatim)
     lines = [f"Features:  {listed(features.names, 20)}", *table.notes]
     return lines + summary.describe_answers(model, tally) + notes
-
-
-def _write_batch(output: Path, problem: Problem, rows: list[int], job: Job) -> list[str]:
-    table = problem.features.table
-    label = job.labelling.label or LABEL_COLUMN
-    replaced = (label_column(table, job.labelling), ROW_COLUMN)
-    kept = problem.rows.select([name for name in table.names if name not in replaced]).take(rows)
-    batch = kept.add_column(0, label, pa.nulls(len(rows), pa.string()))
-    batch = batch.add_column(0, ROW_COLUMN, pa.array(np.add(rows, 1)))
-    dialect = table.dialect if table.is_text else job.dialect  # in which --labels will read it
-    with replacing(output) as draft:
-        notes = write_table(draft, batch.to_batches(), batch.column_names, dialect, False)
-    return [*notes, "", f'Fill in the column "{label}" of {output}, then pass it with --labels.']

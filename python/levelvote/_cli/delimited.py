@@ -11,27 +11,40 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
-from typing import TextIO
+from statistics import mode
+from typing import Any, TextIO
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from levelvote._cli.layout import HEAD, NO_SEPARATOR, find_separator, header_position, split
+from levelvote._cli.layout import (
+    HEAD,
+    NO_SEPARATOR,
+    count_comments,
+    find_separator,
+    has_row_names,
+    header_position,
+    split,
+)
 from levelvote._cli.options import Dialect
-from levelvote._cli.table import Table, batch_rows
+from levelvote._cli.table import EXPORT, Table, batch_rows
 from levelvote._cli.terminal import counted
 
 _BLOCK = 2**22
 
 
+class _OpenQuoteError(ValueError):
+    """A quoted cell does not end as it should."""
+
+
 class DelimitedTable(Table):
     """A text file. Its `dialect` has the separator and the encoding that were found."""
 
-    is_text = True
+    is_text = is_sheet = True
     place_word = "line"
     advice = " If the table was misread, see --header-line and --separator."
 
@@ -40,25 +53,32 @@ class DelimitedTable(Table):
         self.path, self._encoding = path, _codec(dialect.encoding or "utf-8")
         self._above = max((dialect.header_line or 0) - 1, 0)  # the lines before the next record
         with self._open() as file:
-            head = list(islice(file, self._above, self._above + HEAD))
+            marked = list(takewhile(_is_comment, file)) if dialect.header_line is None else []
+        head = self._lines(self._above + len(marked)) or marked[:HEAD]
         self._separator = dialect.separator or find_separator(path, head, dialect)
-        self._spaced = self._separator == " " or any(f'{self._separator} "' in x for x in head[:1])
-        self._check_quotes()
+        self._above += count_comments(marked, head, self._separator)
+        self._spaced = any(f'{self._separator} "' in line for line in head[:1])
+        self._rules: dict[str, Any] = {}
+        self._n_lines, self._is_dense = 0, False
+        self._find_quoting(head)
         records = list(islice(self._records(), HEAD))
         lines = [cells for _, cells in records]
         position = header_position(lines) if lines and dialect.header_line is None else 0
         self.is_anonymous = dialect.header_line == 0
-        if len(lines) <= position + (not self.is_anonymous):
+        first = position + (not self.is_anonymous)
+        if len(lines) <= first:
             raise self.no_rows()
         header = [""] * max(map(len, lines)) if self.is_anonymous else lines[position]
-        self._header_line = records[position][0]
-        self._above = records[position + (not self.is_anonymous)][0] - 1
+        self._header_line, self._above = records[position][0], records[first][0] - 1
+        # A last column that is all blank comes of a separator at the end of each line.
+        if has_row_names(header, lines[first:]) and any(row[-1] for _, row in self._records()):
+            header = ["", *header]
         with path.open("rb") as raw:  # a spreadsheet that wrote the mark needs it back
             encoding = "utf-8-sig" if raw.read(3) == codecs.BOM_UTF8 else self._encoding
         separator = "," if self._separator == NO_SEPARATOR else self._separator
         super().__init__(path, header, replace(dialect, encoding=encoding, separator=separator))
-        if position:
-            self.notes.append(f"Skipped {counted(position, 'line')} above the header.")
+        if self._header_line > 1 and dialect.header_line is None:
+            self.notes.append(f"Skipped {counted(self._header_line - 1, 'line')} above the header.")
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         n_read = 0
@@ -67,6 +87,7 @@ class DelimitedTable(Table):
                 for batch in filter(len, map(_without_blank_rows, self._regular_batches())):
                     n_read += len(batch)
                     yield batch
+                self._is_dense = self._above + n_read == self._n_lines  # a line for each row
                 return
         records = (self._padded(*record) for record in islice(self._records(), n_read, None))
         while rows := list(islice(records, batch_rows(len(self.names)))):
@@ -74,6 +95,8 @@ class DelimitedTable(Table):
             yield pa.record_batch(columns, self.names)
 
     def places(self, rows: Sequence[int]) -> list[int]:
+        if self._is_dense:
+            return [self._above + 1 + row if row >= 0 else self._header_line for row in rows]
         wanted, records = set(rows), islice(self._records(), max(rows, default=-1) + 1)
         lines = {row: line for row, (line, _) in enumerate(records) if row in wanted}
         return [lines.get(row, self._header_line) for row in rows]
@@ -87,7 +110,12 @@ class DelimitedTable(Table):
                 block_size=_BLOCK,
                 encoding=self._encoding,
             ),
-            pyarrow.csv.ParseOptions(delimiter=self._separator, newlines_in_values=True),
+            pyarrow.csv.ParseOptions(
+                delimiter=self._separator,
+                quote_char=False if "quoting" in self._rules else '"',
+                escape_char=self._rules.get("escapechar", False),
+                newlines_in_values=True,
+            ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(self.names, pa.string())),
         )
 
@@ -95,7 +123,8 @@ class DelimitedTable(Table):
         """The first line and the cells of each record that holds a value."""
         with self._open() as file:
             above = self._above
-            reader = split(islice(file, above, None), self._separator, self._spaced, strict=True)
+            text, spaced = islice(file, above, None), self._spaced or self._separator == " "
+            reader = split(text, self._separator, spaced, strict=True, **self._rules)
             line = above + 1
             try:
                 for cells in reader:
@@ -103,7 +132,7 @@ class DelimitedTable(Table):
                         yield line, cells
                     line = above + reader.line_num + 1
             except csv.Error as error:
-                raise ValueError(
+                raise _OpenQuoteError(
                     f'{self.path}, line {line}: a cell opens with " and does not end with it. '
                     'Close it, and write "" for each quote inside.'
                 ) from error
@@ -117,12 +146,35 @@ class DelimitedTable(Table):
             )
         return cells[:width] + [""] * (width - len(cells))
 
-    def _check_quotes(self) -> None:
-        """Arrow would silently take all lines after a quote that is never closed for one cell."""
+    def _find_quoting(self, head: Sequence[str]) -> None:
+        """Choose the first rules for quotes under which the whole file reads.
+
+        Arrow checks nothing: it would take all lines after a quote that is never closed for a cell.
+        """
+        quoted, escaped, block = False, False, ""
         with self._open() as file:
-            if any('"' in block for block in iter(lambda: file.read(_BLOCK), "")):
-                for _ in self._records():
-                    pass
+            for block in iter(lambda: file.read(_BLOCK), ""):
+                self._n_lines += block.count("\n")
+                quoted, escaped = quoted or '"' in block, escaped or '\\"' in block
+        self._n_lines += not block.endswith("\n")
+        if not quoted or not head:
+            return
+        may_be_plain = self._separator in ("\t", NO_SEPARATOR) and '"' not in head[0]
+        n_tabs = mode(line.count("\t") for line in head) if may_be_plain else 0
+        errors = []
+        for self._rules in [{}, {"escapechar": "\\"}][: 1 + escaped]:  # R writes \" for a quote
+            try:
+                if not any(n_tabs and _merges(cells, n_tabs) for _, cells in self._records()):
+                    return
+            except _OpenQuoteError as error:
+                errors.append(error)
+        if not may_be_plain:
+            raise errors[0]
+        self._rules = {"quoting": csv.QUOTE_NONE}
+
+    def _lines(self, start: int) -> list[str]:
+        with self._open() as file:
+            return list(islice(file, start, start + HEAD))
 
     @contextmanager
     def _open(self) -> Iterator[TextIO]:
@@ -134,12 +186,25 @@ class DelimitedTable(Table):
         except UnicodeError as error:
             raise ValueError(
                 f"{self.path} is not {self._encoding} text. Name its encoding, as in "
-                "--encoding cp1252 or --encoding utf-16."
+                f"--encoding cp1252 or --encoding utf-16. If it is no text at all, {EXPORT}"
             ) from error
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise ValueError(
                 f"{self.path} is not a whole gzip file ({error}). Copy it again."
             ) from error
+
+
+def _merges(cells: Sequence[str], n_tabs: int) -> bool:
+    """Whether quotes joined cells of lines that have their `n_tabs` each without them."""
+    text = "\t".join(cells)
+    if text.count("\t") < len(cells):
+        return False
+    n_lines = sum(bool(line.strip()) for line in text.split("\n"))
+    return text.count("\t") >= n_tabs * n_lines and (n_lines > 1 or len(cells) <= n_tabs)
+
+
+def _is_comment(line: str) -> bool:
+    return line.startswith("#") or line.isspace()
 
 
 def _is_packed(path: Path) -> bool:

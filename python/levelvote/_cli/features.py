@@ -31,6 +31,11 @@ class Features:
         usable = np.asarray(finite.all(axis=1))
         if not self.skip_bad_rows and not usable.all():
             row = int(usable.argmin())
+            if start + row == 0 and self.table.is_sheet and not finite[0].any() and finite.any():
+                raise ValueError(
+                    f"{self.table.where(0)} holds no numbers, and looks like a second header "
+                    "line. Delete it, or pass its number as --header-line if it names the columns."
+                )
             name = self.names[int(finite[row].argmin())]
             raise ValueError(
                 f'{self.table.where(start + row)}, column "{name}": '
@@ -50,14 +55,14 @@ class Features:
         if self.metric == "haversine":
             beyond = f'has a latitude beyond 90 degrees in column "{self.names[0]}"'
             faults.append((np.abs(rows[:, 0]) > 90, beyond))
-        if self.table.is_text and _ends_in_totals(batch, rows):
+        if self.table.is_sheet and _ends_in_totals(batch, rows):
             faults.append((np.arange(len(rows)) == len(rows) - 1, "looks like a row of totals"))
         return faults
 
     def _complaint(self, cell: pa.Array, row: int) -> str:
         text = "" if cell[0].as_py() is None else str(cell[0].as_py()).strip()
         comma = self.table.dialect.decimal_comma
-        if self.table.is_text and np.isfinite(cells.numbers(cell, not comma)[0]):
+        if self.table.is_sheet and np.isfinite(cells.numbers(cell, not comma)[0]):
             mark, option = (
                 ("point", "--no-decimal-comma") if comma else ("comma", "--decimal-comma")
             )
@@ -79,5 +84,9 @@ def _ends_in_totals(batch: pa.RecordBatch, rows: Floats) -> bool:
         if np.count_nonzero(sums) > 1 and np.allclose(rows[-1], sums, rtol=1e-3, atol=0):
             return True
     first = batch.column(0)
-    title = first[-1].as_py() or ""
-    return folded(title) in _TOTALS and first.index(title).as_py() == len(first) - 1
+    title = first[-1].as_py()
+    return (
+        isinstance(title, str)
+        and folded(title) in _TOTALS
+        and first.index(title).as_py() == len(first) - 1
+    )

@@ -13,6 +13,7 @@ from levelvote._cli.columns import choose_features
 from levelvote._cli.features import Features
 from levelvote._cli.files import open_table
 from levelvote._cli.labels import Labels, gather_labels, label_column
+from levelvote._cli.matching import Target
 from levelvote._cli.options import Job
 from levelvote._cli.scaling import divisors, latitude_first
 from levelvote._cli.spelling import Spelling
@@ -43,9 +44,9 @@ class Problem:
 def read_problem(job: Job) -> Problem:
     """Read the whole table, its features and its labels."""
     table = open_table(job.path, job.dialect)
-    label = label_column(table, job.labelling)
+    label = label_column(table, job)
     rows = table.read()
-    names, left_out = choose_features(table, rows, job.columns, label)
+    names, left_out = choose_features(table, rows, job.columns, label, job.labelling.id)
     if job.method.metric == "haversine":
         names = latitude_first(names)
     features = Features(table, names, job.method.metric, bool(job.columns.skip_bad_rows))
@@ -59,7 +60,7 @@ def read_problem(job: Job) -> Problem:
             f"No row of {table.path} has a number in each of {listed(names)}. Run without "
             "--skip-bad-rows to see the first cause."
         )
-    labels = gather_labels(features, rows, X, job)
+    labels = gather_labels(Target(table, rows, names, job.labelling.id), job)
     return Problem(
         job, table, features, left_out, rows, usable, X if usable.all() else X[usable], labels
     )

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,17 +10,15 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from levelvote._cli import cells
-from levelvote._cli.features import Features
 from levelvote._cli.files import open_table
-from levelvote._cli.options import Job, Labelling
+from levelvote._cli.matching import ROW_COLUMN, Target, columns_holding, match_rows
+from levelvote._cli.options import Job
 from levelvote._cli.spelling import Spelling
 from levelvote._cli.table import Table
-from levelvote._typing import Bools, Floats
+from levelvote._cli.terminal import listed
+from levelvote._typing import Bools
 
-ROW_COLUMN = "levelvote_row"
 LABEL_COLUMN = "label"
-
-_MANY_CLASSES = 50
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ class Labels:
     spelling: Spelling
 
 
-class _Source(NamedTuple):
+class Source(NamedTuple):
     """Entry i of `table` gives the label `texts[codes[i]]` to row `rows[i]` of the main table."""
 
     table: Table
@@ -41,99 +40,114 @@ class _Source(NamedTuple):
     is_batch: bool = False
 
 
-def label_column(table: Table, rules: Labelling) -> str | None:
+def label_column(table: Table, job: Job) -> str | None:
     """The table's own column of labels. Files of labels make it optional."""
+    rules, wishes = job.labelling, job.columns
     if rules.label is not None and not rules.labels:
         return table.column(rules.label, "Name the column of labels with --label.")
-    name = rules.label or LABEL_COLUMN
-    return table.column(name, "Choose one with --label.") if table.matches(name) else None
+    name, other_uses = rules.label or LABEL_COLUMN, table.named(wishes.ignore, "--ignore")
+    if rules.labels:
+        other_uses += table.named(wishes.features, "--features") + table.matches(rules.id or "")
+    found = [own for own in table.matches(name) if own not in other_uses]
+    if len(found) > 1:
+        table.column(name, "Choose one with --label.")
+    return found[0] if found else None
 
 
-def gather_labels(features: Features, rows: pa.Table, X: Floats, job: Job) -> Labels:
+def gather_labels(target: Target, job: Job) -> Labels:
     """The labels of all `rows`. A later file overrules an earlier one, and the table."""
-    rules, sources = job.labelling, []
-    if column := label_column(features.table, rules):
-        sources.append(_source(features.table, rows, column, np.arange(len(X))))
-    dialect = replace(job.dialect, separator=None, header_line=None)
-    for path in rules.labels or ():
-        file = open_table(path, dialect)
-        sources.append(_read_file(file, rules.label or LABEL_COLUMN, features, X))
+    table, rows, rules, sources = target.table, target.rows, job.labelling, []
+    if column := label_column(table, job):
+        sources.append(_source(table, rows, column, np.arange(len(rows))))
+    sources += [read_file(path, target, job) for path in rules.labels or ()]
     counts: Counter[str] = Counter()
     for source in sources:
         counts.update(dict(zip(source.texts, np.bincount(source.codes).tolist(), strict=True)))
     spelling = Spelling(counts, rules, lambda text: _where(sources, text))
-    classes, asked = np.full(len(X), None, dtype=object), np.zeros(len(X), dtype=bool)
+    classes, asked = np.full(len(rows), None, dtype=object), np.zeros(len(rows), dtype=bool)
+    found = []
     for source in sources:
         names = np.array([spelling.class_of(text) for text in source.texts], dtype=object)
         given = np.array([name is not None for name in names])[source.codes]
         classes[source.rows[given]] = names[source.codes[given]]
         asked[source.rows[~given]] |= source.is_batch
-        n_classes = len(set(names) - {None})
-        if n_classes > max(_MANY_CLASSES, 0.9 * len(X)):
+        found.append(set(names))
+        if len(found[-1]) > max(50, 0.9 * len(rows)):
             raise ValueError(
-                f"{source.table.path} gives {n_classes} different labels to {len(X)} rows, so they "
-                "are ids or measurements. Name the column of classes with --label."
+                f"{source.table.path} gives ids or measurements. Name the classes with --label."
             )
-    if all(name is not None for name in classes):
+        spelling.notes += source.table.notes if source.table is not table else []
+    unasked = column and not rules.label and len(found) > 1 and None not in found[0]
+    if unasked and found[0].isdisjoint(set().union(*found[1:])):
+        raise ValueError(
+            f'The column "{column}" of {table.path} is filled on every row, and shares no class '
+            f'with {listed(rules.labels or ())}. Pass --ignore "{column}" if it holds no '
+            f'classes, or --label "{column}" if it does.'
+        )
+    if found and np.not_equal(classes, None).all():  # type: ignore[call-overload]
         usual = counts.most_common(1)[0][0]
         spelling.notes.append(f'Every row has a label. If "{usual}" means none, see --unlabeled.')
     return Labels(classes, asked, spelling)
 
 
-def _source(table: Table, entries: pa.Table, column: str, rows: NDArray[np.intp]) -> _Source:
-    try:
-        texts = cells.plain(entries[column].combine_chunks()).cast(pa.string())
-    except pa.ArrowException as error:
+def read_file(path: Path, target: Target, job: Job) -> Source:
+    """The labels in a file, and the rows of the table that they belong to."""
+    dialect = replace(job.dialect, separator=None, header_line=None, sheet=None)
+    file, label = open_table(path, dialect), job.labelling.label or LABEL_COLUMN
+    label = label if file.matches(label) or not file.matches(LABEL_COLUMN) else LABEL_COLUMN
+    if file.is_sheet and not file.matches(label) and len(file.names) <= 2:
+        bare = open_table(path, replace(dialect, header_line=0))
+        file = bare if _lacks_header(bare.read(), target.rows) else file
+    entries = file.read()
+    last_holds_them = len(file.names) == 1 or (file.is_anonymous and len(file.names) == 2)
+    column = (
+        file.names[-1]
+        if last_holds_them and not file.matches(label)
+        else file.column(label, "Pass --label.")
+    )
+    others = entries.drop_columns(column)
+    source = _source(file, entries, column, match_rows(file, others, target))
+    if not file.matches(ROW_COLUMN):
+        _refuse_contradictions(source)
+    return source._replace(
+        is_batch=bool(file.matches(ROW_COLUMN)) or len(entries) < len(target.rows)
+    )
+
+
+def _lacks_header(entries: pa.Table, rows: pa.Table) -> bool:
+    """Whether the first line is an entry: one label for each row, or an id of the table."""
+    firsts = cells.texts(entries[0])
+    if entries.num_columns > 1:
+        return bool(firsts[0].as_py() and columns_holding(firsts[:1], rows))
+    is_label = firsts.index(firsts[0], 1).as_py() > 0 or cells.are_missing(firsts[:1])[0]
+    is_label = is_label or np.isfinite(cells.numbers(firsts[:1], False)[0])
+    return len(entries) == len(rows) and bool(is_label)
+
+
+def _source(table: Table, entries: pa.Table, column: str, rows: NDArray[np.intp]) -> Source:
+    if pa.types.is_nested(entries[column].type):
         raise ValueError(
             f'{table.path}: column "{column}" holds {entries[column].type}, not labels. Name a '
             "column of words or whole numbers with --label."
-        ) from error
-    encoded = texts.fill_null("").dictionary_encode()
-    return _Source(table, rows, encoded.dictionary.to_pylist(), encoded.indices.to_numpy())
+        )
+    texts = cells.texts(cells.spelled_out(entries[column].combine_chunks(), entries.field(column)))
+    encoded = texts.dictionary_encode()
+    return Source(table, rows, encoded.dictionary.to_pylist(), encoded.indices.to_numpy())
 
 
-def _read_file(file: Table, label: str, features: Features, X: Floats) -> _Source:
-    entries = file.read()
-    column = file.names[0] if len(file.names) == 1 else file.column(label, "Pass --label.")
-    if not file.matches(ROW_COLUMN):
-        if len(entries) != len(X):
-            raise ValueError(
-                f"{file.path} has {len(entries)} labels for {len(X)} rows. Give one for each row "
-                f'(-1 for none), or add a column "{ROW_COLUMN}" that counts rows from 1.'
-            )
-        source = _source(file, entries, column, np.arange(len(X)))
-    else:
-        written = entries[file.column(ROW_COLUMN, "Keep one.")].combine_chunks()
-        numbers = cells.numbers(written, file.dialect.decimal_comma)
-        valid = (numbers >= 1) & (numbers <= len(X)) & (numbers == np.floor(numbers))
-        if not valid.all():
-            entry = int(valid.argmin())
-            raise ValueError(
-                f'{file.where(entry)}: "{written[entry]}" is not a row of {features.table.path}. '
-                f'In "{ROW_COLUMN}", give a number from 1 to {len(X)}.'
-            )
-        source = _source(file, entries, column, numbers.astype(np.intp) - 1)._replace(is_batch=True)
-    _refuse_moved_rows(source, entries, features, X)
-    return source
+def _refuse_contradictions(source: Source) -> None:
+    entries = np.flatnonzero(np.array([bool(text.strip()) for text in source.texts])[source.codes])
+    last = np.empty(source.rows.max() + 1, dtype=np.intp)
+    last[source.rows[entries]] = entries
+    later = last[source.rows[entries]]
+    if (differs := source.codes[entries] != source.codes[later]).any():
+        one, other = source.table.places([entries[differs][0], later[differs][0]])
+        raise ValueError(
+            f"{source.table.path}: {source.table.place_word}s {one} and {other} give different "
+            "labels to one id. Keep one of them."
+        )
 
 
-def _refuse_moved_rows(source: _Source, entries: pa.Table, features: Features, X: Floats) -> None:
-    """A file that repeats the rows' measurements shows whether the table was sorted since."""
-    file = source.table
-    for name, column in zip(features.names, X.T, strict=True):
-        if name in file.names and len(file.names) > 1:
-            copies = cells.numbers(entries[name].combine_chunks(), file.dialect.decimal_comma)
-            rounding = 0.05 * column[np.isfinite(column)].std()  # spreadsheets save what they show
-            moved = np.abs(copies - column[source.rows]) > rounding + 1e-6 * np.abs(copies)
-            if moved.any():
-                entry = int(moved.argmax())
-                raise ValueError(
-                    f'{file.where(entry)} has {copies[entry]:g} in column "{name}", but '
-                    f"{features.table.where(source.rows[entry])} has {column[source.rows[entry]]:g}"
-                    ". Use the table as it was when these rows were suggested."
-                )
-
-
-def _where(sources: list[_Source], text: str) -> str:
+def _where(sources: list[Source], text: str) -> str:
     source = next(source for source in sources if text in source.texts)
     return source.table.where(int(np.argmax(source.codes == source.texts.index(text))))

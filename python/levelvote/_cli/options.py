@@ -28,9 +28,12 @@ def _one_character(text: str | None) -> str | None:
 
 Texts = list[str] | None
 TablePath = Annotated[
-    Path, typer.Argument(metavar="TABLE", help="A CSV, TSV, .parquet or .npy file.")
+    Path,
+    typer.Argument(
+        metavar="TABLE", help="A CSV, TSV, .xlsx, .parquet, .feather, .jsonl or .npy file."
+    ),
 ]
-Output = Annotated[Path, option("A .csv, .tsv or .parquet file.", "--output", "-o")]
+Output = Annotated[Path, option("A .csv, .tsv, .xlsx or .parquet file.", "--output", "-o")]
 Plot = Annotated[Path | None, option("Draw the result in a .png, .pdf or .svg file.")]
 Verbatim = Annotated[bool, option("Put no ' before text that looks like a formula.", "--verbatim")]
 
@@ -47,6 +50,7 @@ class Dialect:
     header_line: Annotated[
         int | None, option("The line that names the columns; 0 for none.", min=0, metavar="N")
     ] = None
+    sheet: Annotated[str | None, option("The sheet of a workbook, if not the first.")] = None
 
 
 @dataclass(frozen=True)
@@ -69,6 +73,9 @@ class Labelling:
     ] = None
     labels: Annotated[
         list[Path] | None, option("Files from `suggest -o`, or other labels.", metavar="FILE")
+    ] = None
+    id: Annotated[
+        str | None, option("The column that names each row in files of labels.", metavar="COLUMN")
     ] = None
     unlabeled: Annotated[
         Texts, option("What marks no label, in place of -1, NA and the like.", metavar="WORD")

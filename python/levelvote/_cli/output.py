@@ -12,11 +12,11 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from levelvote._cli import cells
-from levelvote._cli.files import PARQUET
+from levelvote._cli.files import PARQUET, WORKBOOK
 from levelvote._cli.options import Dialect
 from levelvote._cli.terminal import counted
 
-SUFFIXES = (".csv", ".tsv", *PARQUET)
+SUFFIXES = (".csv", ".tsv", *WORKBOOK, *PARQUET)
 
 _PROBE = 100
 _FORMULA = r"^(\s*[-+=@]|[\t\r])"
@@ -33,6 +33,12 @@ def write_table(
     """Write at least one batch, and return notes. Text gets the `header` and the `dialect`."""
     if path.suffix.lower() in PARQUET:
         _write_parquet(path, batches)
+        return []
+    batches = map(_spelled_out, batches)
+    if path.suffix.lower() in WORKBOOK:
+        from levelvote._cli.workbook import write_workbook
+
+        write_workbook(path, batches, header)
         return []
     separator = "," if dialect.separator in (None, "\t", " ") else dialect.separator
     separator = "\t" if path.suffix.lower() == ".tsv" else separator
@@ -63,12 +69,25 @@ def unguarded(text: str) -> str:
     return text[1:] if text.startswith("'") and re.match(_FORMULA, text[1:]) else text
 
 
+def check_fits(path: Path | None, rows: pa.Table) -> None:
+    """Refuse, before the fit, rows that are too many for the format."""
+    if path is not None and path.suffix.lower() in WORKBOOK:
+        from levelvote._cli.workbook import check_size
+
+        check_size(*rows.shape)
+
+
 def _write_parquet(path: Path, batches: Iterable[pa.RecordBatch]) -> None:
     rest = iter(batches)
     first = next(rest)
     with path.open("wb") as file, pq.ParquetWriter(file, first.schema) as writer:
         for batch in chain([first], rest):
             writer.write_batch(batch)
+
+
+def _spelled_out(batch: pa.RecordBatch) -> pa.RecordBatch:
+    columns = list(map(cells.spelled_out, batch.columns, batch.schema))
+    return pa.record_batch(columns, batch.schema.names)
 
 
 def _as_text(column: pa.Array, dialect: Dialect) -> pa.Array:

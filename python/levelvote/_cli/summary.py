@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from levelvote._cli import cells
 from levelvote._cli.columns import explained
 from levelvote._cli.fitting import Problem
+from levelvote._cli.table import take
 from levelvote._cli.terminal import aligned, counted, listed
 from levelvote._voting.base import VotingClassifierBase
 
@@ -41,6 +43,13 @@ def describe_reading(problem: Problem, model: VotingClassifierBase) -> list[str]
     if problem.left_out:
         lines.append(f"Left out:  {listed(explained(problem.left_out), 20)}")
     lines.append(f"Scaling:   {scaling}; {model.metric} distance")
+    if len(bad := np.flatnonzero(~problem.usable)):
+        places = listed(table.places(bad[:_MAX_FINDINGS].tolist())) + ", ..." * (
+            len(bad) > _MAX_FINDINGS
+        )
+        lines.append(f"Skipped:   {counted(len(bad), 'bad row')} ({table.place_word} {places})")
+        if lost := [name for name in problem.labels.classes[bad] if name is not None]:
+            lines[-1] += f", and with them {counted(len(lost), 'label')}: {listed(Counter(lost))}"
     return lines + table.notes + problem.labels.spelling.notes
 
 
@@ -93,11 +102,10 @@ def describe_findings(problem: Problem, model: VotingClassifierBase) -> list[str
 def describe_rows(problem: Problem, rows: list[int]) -> list[str]:
     """Where to find some rows, with their first cells."""
     table = problem.table
-    shown = problem.rows.select(table.names[:_MAX_COLUMNS]).take(rows)
-    columns = [map(_cell, column.to_pylist()) for column in shown.columns]
+    shown = take(problem.rows.select(table.names[:_MAX_COLUMNS]), rows)
+    columns = [
+        cells.texts(cells.spelled_out(column.combine_chunks(), field)).to_pylist()
+        for column, field in zip(shown.columns, shown.schema, strict=True)
+    ]
     header = (table.place_word, *shown.column_names)
     return aligned(header, zip(table.places(rows), *columns, strict=True))
-
-
-def _cell(value: object) -> str:
-    return "" if value is None else f"{value:.8g}" if isinstance(value, float) else str(value)

@@ -3,17 +3,17 @@
 import unicodedata
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from levelvote._cli.options import Dialect
 from levelvote._cli.terminal import listed, with_progress
+
+EXPORT = "export it as CSV, TSV, .xlsx, .parquet, .feather, .jsonl or .npy."
 
 _BATCH_CELLS = 2**19
 
@@ -21,11 +21,12 @@ _BATCH_CELLS = 2**19
 class Table(ABC):
     """A file of rows. Its `header` is as written, its `titles` tidy, and its `names` unique."""
 
-    is_text = False
+    is_text = False  # whether all its cells are strings
+    is_sheet = False  # whether people lay it out, with titles and totals
     is_anonymous = False  # whether its columns have no names of their own
     place_word = "row"
     advice = ""  # added to errors that a misread layout could explain
-    metadata: dict[bytes, bytes] | None = None  # what pandas and GeoParquet keep of their types
+    schema: pa.Schema | None = None  # the types and metadata that the file states, if any
 
     def __init__(self, path: Path, header: Sequence[str], dialect: Dialect) -> None:
         self.path, self.dialect = path, dialect
@@ -47,6 +48,13 @@ class Table(ABC):
         """All rows."""
         return pa.Table.from_batches(list(with_progress("Reading", self.batches())))
 
+    def renamed(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        """The batch under `names`, with all else that its fields say."""
+        fields = [
+            field.with_name(name) for field, name in zip(batch.schema, self.names, strict=True)
+        ]
+        return pa.record_batch(batch.columns, schema=pa.schema(fields))
+
     def places(self, rows: Sequence[int]) -> list[int]:
         """The numbers under which the user finds these rows in the file."""
         return [row + 1 for row in rows]
@@ -62,6 +70,12 @@ class Table(ABC):
         pairs = zip(self.names, self.titles, strict=True)
         return [own for own, title in pairs if folded(name) in (folded(own), folded(title))]
 
+    def named(self, options: Sequence[str] | None, option: str) -> list[str]:
+        """The columns that an option lists, with commas or one at a time."""
+        lists = ([text] if self.matches(text) else text.split(",") for text in options or ())
+        found = (self.column(name, f"Correct {option}.") for names in lists for name in names)
+        return list(dict.fromkeys(found))
+
     def column(self, name: str, way_out: str) -> str:
         """The one column that goes by this name."""
         found = self.matches(name)
@@ -74,55 +88,20 @@ class Table(ABC):
 
     def no_rows(self) -> ValueError:
         """The error for a table without rows."""
-        return ValueError(f"{self.path} has no rows of data. Export it again.")
+        return ValueError(f"{self.path} has no rows of data. Export it again.{self.advice}")
 
 
-class ParquetTable(Table):
-    """A Parquet file."""
+class MemoryTable(Table):
+    """A file that is read whole."""
 
-    def __init__(self, path: Path) -> None:
-        with _parquet(path) as file:
-            super().__init__(path, file.schema_arrow.names, Dialect())
-            self.metadata = file.schema_arrow.metadata
-            if not file.metadata.num_rows:
-                raise self.no_rows()
-
-    def batches(self) -> Iterator[pa.RecordBatch]:
-        with _parquet(self.path) as file:
-            for batch in file.iter_batches(batch_rows(len(self.names))):
-                yield batch.rename_columns(self.names)
-
-
-class ArrayTable(Table):
-    """A .npy file."""
-
-    def __init__(self, path: Path) -> None:
-        try:
-            array = np.lib.format.open_memmap(path, mode="r")
-        except ValueError as error:
-            raise ValueError(
-                f"{path} is not a whole .npy file of numbers or strings ({error}). Save it again "
-                "with numpy.save, without Python objects."
-            ) from error
-        self.is_anonymous = array.dtype.names is None
-        if array.ndim not in (1, 1 + self.is_anonymous) or array.dtype.kind == "c":
-            raise ValueError(
-                f"{path} holds {array.dtype} of shape {array.shape}. Save real rows by columns."
-            )
-        self._array = array[:, None] if self.is_anonymous and array.ndim == 1 else array
-        super().__init__(path, array.dtype.names or [""] * self._array.shape[1], Dialect())
-        if not array.size:
+    def __init__(self, path: Path, rows: pa.Table, dialect: Dialect) -> None:
+        super().__init__(path, rows.column_names, dialect)
+        self._rows, self.schema = rows, None if self.is_sheet else rows.schema
+        if not len(rows):
             raise self.no_rows()
 
     def batches(self) -> Iterator[pa.RecordBatch]:
-        size = batch_rows(len(self.names))
-        for start in range(0, len(self._array), size):
-            rows = self._array[start : start + size]
-            rows = rows.astype(rows.dtype.newbyteorder("="), order="F")
-            columns = (
-                rows.T if self.is_anonymous else [rows[name] for name in rows.dtype.names or ()]
-            )
-            yield pa.record_batch([pa.array(column) for column in columns], self.names)
+        return map(self.renamed, filter(len, self._rows.to_batches(batch_rows(len(self.names)))))
 
 
 def batch_rows(n_columns: int) -> int:
@@ -135,12 +114,17 @@ def folded(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).split()).casefold()
 
 
+def take(rows: pa.Table, positions: Iterable[int]) -> pa.Table:
+    """A few rows. Arrow's own `take` lacks some types, and copies a column that has chunks."""
+    return pa.concat_tables([rows.slice(0, 0), *(rows.slice(at, 1) for at in positions)])
+
+
 @contextmanager
-def _parquet(path: Path) -> Iterator[pq.ParquetFile]:
-    with path.open("rb") as file:  # Arrow would take a name for a URL
-        try:
-            yield pq.ParquetFile(file, buffer_size=2**16, pre_buffer=False)
-        except (pa.ArrowException, OSError) as error:
-            raise ValueError(
-                f"{path} is not a whole Parquet file ({str(error).strip()}). Export it again."
-            ) from error
+def reading(path: Path, kind: str, *errors: type[Exception]) -> Iterator[None]:
+    """Blame the file for what goes wrong in a reader."""
+    try:
+        yield
+    except (pa.ArrowException, OSError, *errors) as error:
+        raise ValueError(
+            f"{path} is not a whole {kind} ({str(error).strip()}). Export it again."
+        ) from error
