@@ -9,11 +9,13 @@ mod points;
 #[cfg(feature = "python")]
 mod python;
 mod real;
+#[cfg(feature = "python")]
+mod rows;
 mod runtime;
 mod spread;
 mod tree;
 
-pub use components::Census;
+pub use components::ClusterSummary;
 pub use density::Kernel;
 pub use error::{Error, Result};
 pub use graph::{Neighbors, RadiusGraph};

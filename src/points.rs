@@ -69,6 +69,16 @@ impl<'a> Rows<'a> {
         either!(self.values, |values| tidy(values[row * self.dim + column]))
     }
 
+    #[cfg(feature = "python")]
+    pub(crate) fn slice(&self, rows: std::ops::Range<usize>) -> Self {
+        let span = rows.start * self.dim..rows.end * self.dim;
+        let values = match self.values {
+            Precision::Single(values) => Precision::Single(&values[span]),
+            Precision::Double(values) => Precision::Double(&values[span]),
+        };
+        Self::stored(values, self.dim)
+    }
+
     /// Copies a row, as [`get`](Self::get) gives it.
     #[inline(always)]
     pub(crate) fn copy<T: Real>(&self, row: usize, to: &mut [T]) {

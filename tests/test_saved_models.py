@@ -4,10 +4,11 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import levelvote as lv
-from levelvote._storage import FORMAT
+from levelvote._storage.model_file import FORMAT
 
 FOLDER = Path(__file__).with_name("saved_models")
 
@@ -18,7 +19,32 @@ def test_each_format_has_files():
     }
 
 
-@pytest.mark.parametrize("path", sorted(FOLDER.glob("*/*.lv")), ids=lambda path: path.stem)
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("path", sorted(FOLDER.glob("*/*.npz")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("saved_again", [False, True])
+def test_a_saved_model_opens_whole(path, saved_again, tmp_path):
+    recorded, model = dict(np.load(path)), lv.load(path.with_suffix(".lv"))
+    if saved_again:
+        lv.save(model, tmp_path / "again.lv")
+        model = lv.load(tmp_path / "again.lv")
+    names = getattr(model, "feature_names_in_", None)
+    rows, queries = (pd.DataFrame(recorded[key], columns=names) for key in ("rows", "queries"))
+    why, labeled = model.explain(queries), recorded["labeled"]
+    np.testing.assert_array_equal(why.label.astype(str), recorded["label"])
+    np.testing.assert_array_equal(why.reason, recorded["reason"])
+    np.testing.assert_allclose(why.confidence, recorded["confidence"], atol=1e-6)
+    np.testing.assert_array_equal(model.transduction_.astype(str), recorded["transduction"])
+    np.testing.assert_array_equal(model.cluster_labels_, recorded["cluster_labels"])
+    np.testing.assert_array_equal(model.left_out_proba()[0], labeled)
+    again = np.delete(model.predict(rows), labeled)
+    np.testing.assert_array_equal(again, np.delete(model.transduction_, labeled))
+
+
+@pytest.mark.parametrize(
+    "path",
+    [path for path in sorted(FOLDER.glob("*/*.lv")) if not path.with_suffix(".npz").exists()],
+    ids=lambda path: path.stem,
+)
 def test_a_saved_model_answers_as_it_did_and_can_still_learn(path):
     recorded = json.loads(path.with_name("answers.json").read_text())[path.stem]
     model = lv.load(path)

@@ -6,7 +6,7 @@ from sklearn.datasets import load_digits, load_wine
 from sklearn.decomposition import PCA
 from sklearn.metrics.pairwise import cosine_distances, haversine_distances
 
-from levelvote._input.space import Space
+from levelvote._data.space import Space
 
 RNG = np.random.default_rng(0)
 GLOBE = RNG.uniform([-90, -180], [90, 360], (30, 2))

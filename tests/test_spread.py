@@ -5,15 +5,13 @@ import pytest
 from scipy.sparse import coo_array
 
 from levelvote._core import Index, Laplacian, forest_votes
-from levelvote._input.sample import Places
-from levelvote._runtime.parallel import each_batch
-from levelvote._runtime.threads import threads
-from levelvote._spread.experts import Lessons, _regress
-from levelvote._spread.graph import Graph
-from levelvote._spread.landmarks import Landmarks
-from levelvote._spread.rule import Spread
-from levelvote._spread.terrain import Terrain
-from levelvote._voting.vote import Ballots
+from levelvote._data.counts import LabelCounts
+from levelvote._data.sample import Queries
+from levelvote._geometry.graph import Graph
+from levelvote._geometry.landmark_graphs import LandmarkGraphs
+from levelvote._geometry.landmarks import Landmarks
+from levelvote._spreading.gaussian_process import inverse, regress
+from levelvote._spreading.rule import Spreading
 
 
 def ids(values):
@@ -33,16 +31,16 @@ def test_the_solver_is_exact_where_nothing_is_drawn(n, shape):
     tree = np.c_[nodes[1:], rng.integers(nodes[1:])]
     ends = ids(tree if shape == "tree" else np.c_[nodes, np.roll(nodes, 1)])
     weights, leaks = rng.uniform(0.1, 2, len(ends)), rng.uniform(0.05, 0.5, n)
-    inverse, laplacian = dense_inverse(ends, weights, leaks), Laplacian(ends, weights, leaks)
+    exact, laplacian = dense_inverse(ends, weights, leaks), Laplacian(ends, weights, leaks)
     sources, targets = ids(rng.integers(n, size=n + 3)), ids(rng.integers(n, size=3))
-    expected = (inverse * leaks @ inverse)[np.ix_(targets, sources)]
+    expected = (exact * leaks @ exact)[np.ix_(targets, sources)]
     values = rng.uniform(size=(len(sources), 19))
     close = {"rtol": 1e-4, "atol": 1e-12}
     np.testing.assert_allclose(laplacian.covariance(sources, targets), expected, **close)
     np.testing.assert_allclose(
         laplacian.spread(sources, values, targets), expected @ values, **close
     )
-    np.testing.assert_allclose(laplacian.solve(leaks**2), inverse @ leaks**2, **close)
+    np.testing.assert_allclose(laplacian.solve(leaks**2), exact @ leaks**2, **close)
 
 
 @pytest.mark.parametrize("dim", [2, 10])
@@ -68,12 +66,19 @@ def test_leaving_out_equals_refitting():
     rng = np.random.default_rng(0)
     rows, codes, weights = rng.normal(size=(12, 3)), ids([0, 1, 2] * 4), rng.uniform(1, 3, 12)
     covariance, centred = rows @ rows.T + 1, np.eye(3)[codes] - 1 / 3
-    left_out = _regress(covariance, 0.5, Lessons(ids(range(12)), codes, weights, 3, rows))[1]
+    left_out = regress(covariance, 0.5 / weights, np.eye(3)[codes], np.full(3, 1 / 3))[1]
     for label in range(12):
         rest = np.arange(12) != label
         noisy = covariance[np.ix_(rest, rest)] + np.diag(0.5 / weights[rest])
         expected = covariance[label, rest] @ np.linalg.solve(noisy, centred[rest]) + 1 / 3
         np.testing.assert_allclose(left_out[label], expected, atol=1e-7)
+
+
+def test_a_covariance_that_rounding_left_indefinite_is_inverted_and_any_other_refused():
+    nearly = np.ones((5, 5)) - 1e-9 * np.eye(5)
+    assert np.linalg.eigvalsh(inverse(nearly, 0)).min() > 0
+    with pytest.raises(np.linalg.LinAlgError, match="not positive definite"):
+        inverse(np.array([[1.0, 2.0], [2.0, 1.0]]), 0)
 
 
 def test_the_forest_finds_the_one_column_that_matters():
@@ -93,16 +98,18 @@ def test_held_out_votes_do_not_know_their_own_label():
     assert np.mean(held_out.argmax(axis=1) == classes) < 0.6
 
 
-def test_points_hang_from_their_nearest_landmarks():
+def test_points_are_anchored_to_their_nearest_landmarks():
     index = Index.build(np.random.default_rng(0).lognormal(size=(2000, 4)))[0]
     landmarks = Landmarks.choose(index, 200)
-    even = landmarks.even_view(landmarks.plain_view(index.points))
-    squares = ((even[:, None] - even[landmarks.points]) ** 2).sum(axis=2)
-    pulls = 1 / (np.sort(squares)[:, :4] + 1e-200)
+    whitened = landmarks.whitening(landmarks.centring(index.points))
+    squares = ((whitened[:, None] - whitened[landmarks.points]) ** 2).sum(axis=2)
+    weights = 1 / (np.sort(squares)[:, :4] + 1e-200)
     assert len(landmarks) <= 200
     assert landmarks.mass.sum() == 2000
-    np.testing.assert_array_equal(landmarks.anchors, np.argsort(squares)[:, :4])
-    np.testing.assert_allclose(landmarks.pulls, pulls / pulls.sum(axis=1)[:, None], atol=1e-6)
+    np.testing.assert_array_equal(landmarks.anchors.landmarks, np.argsort(squares)[:, :4])
+    np.testing.assert_allclose(
+        landmarks.anchors.weights, weights / weights.sum(axis=1)[:, None], atol=1e-6
+    )
 
 
 @pytest.mark.parametrize("n_labels", [12, 3000])
@@ -110,19 +117,8 @@ def test_the_short_cut_gives_the_most_probable_class(n_labels):
     rng = np.random.default_rng(0)
     index = Index.build(rng.normal(size=(4000, 3)))[0]
     labeled = ids(rng.choice(4000, n_labels, replace=False))
-    labels = Ballots.collect(labeled, ids(index.points[labeled].argmax(axis=1)), None, 3)
-    spread = Spread.fit(Terrain.survey(Landmarks.choose(index, 500)), index.points, labels, None)
-    places = Places(index.points + 0.01, ids(range(4000)), 0.02 * rng.integers(2, size=4000))
-    expected = spread.opinion(places).proba.argmax(axis=1)
-    codes = np.full(len(expected), -1, dtype=np.int32)
-    spread.complete(codes, places)
-    np.testing.assert_array_equal(codes, expected)
-
-
-@pytest.mark.parametrize("count", [1, 3])
-def test_batches_come_back_in_order(count):
-    values = np.arange(200_000)
-    with threads(count):
-        parts = each_batch(values.__getitem__, len(values))
-    assert len(parts) > 3
-    np.testing.assert_array_equal(np.concatenate(parts), values)
+    labels = LabelCounts.collect(labeled, ids(index.points[labeled].argmax(axis=1)), None, 3)
+    spread = Spreading.fit(LandmarkGraphs.connect(Landmarks.choose(index, 500)), labels, None)
+    queries = Queries(index.points + 0.01, ids(range(4000)), 0.02 * rng.integers(2, size=4000))
+    expected = spread.posterior(queries).proba.argmax(axis=1)
+    np.testing.assert_array_equal(spread.classify(queries, np.arange(4000)), expected)

@@ -1,8 +1,9 @@
+import io
 import json
 import subprocess
 import sys
 import zipfile
-from operator import attrgetter
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,12 +11,14 @@ import pytest
 from estimators import KINDS, assert_same_answers, both, touching
 from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
 from sklearn.mixture import GaussianMixture
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neighbors import KernelDensity, KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 import levelvote as lv
-from levelvote._storage import replacing
+from levelvote._storage.files import replacing
+from levelvote._storage.schema import SECTIONS
 
 X, Y, RNG = touching(0)
 QUERIES = np.r_[X, X + RNG.normal(size=X.shape)]
@@ -33,6 +36,8 @@ def path(tmp_path):
         *(kind(outside=RandomForestClassifier(3), metric="cosine", scale=[1, 2]) for kind in KINDS),
         lv.LevelSetClassifier(outside="spread", density="neighbors", path_points=100),
         lv.LevelSetClassifier(density=GaussianMixture(2), pooled=False, background=0),
+        lv.LevelSetClassifier(density=KernelDensity(), outside=LogisticRegression(C=3)),
+        lv.ClusterTreeClassifier(n_landmarks=50, min_confidence=0.6),
         lv.LevelSetClassifier(density="histogram", schedule="paper", mass=np.float32(0.8)),
     ],
     ids=repr,
@@ -43,8 +48,10 @@ def test_a_loaded_model_is_the_same_model(model, y, path):
     lv.save(model, path)
     loaded = lv.load(path)
     assert repr(loaded.get_params().keys()) == repr(model.get_params().keys())
-    for name in filter(lambda name: name.endswith("_"), vars(model)):
-        assert repr(getattr(loaded, name)) == repr(getattr(model, name))
+    for name in (name for name in dir(model) if name.endswith("_") and name[0] != "_"):
+        if name != "model_":
+            assert repr(getattr(loaded, name, None)) == repr(getattr(model, name, None))
+    np.testing.assert_array_equal(loaded.left_out_proba()[1], model.left_out_proba()[1])
     assert_same_answers(loaded, model, QUERIES)
     np.testing.assert_array_equal(loaded.suggest(4), model.suggest(4))
     assert_same_answers(loaded.relabel(Y[::-1]), model.relabel(Y[::-1]), QUERIES)
@@ -127,47 +134,91 @@ def test_a_draft_has_the_suffix_that_was_asked_for_and_not_its_links_target(path
     assert path.read_text() == ".csv"
 
 
+def entries(path):
+    with zipfile.ZipFile(path) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def pack(path, contents):
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in contents.items():
+            archive.writestr(name, content)
+
+
+@pytest.mark.parametrize("value", [-(2**30), 2**30])
 @pytest.mark.parametrize(
-    ("field", "value"),
+    "field",
     [
-        ("_terrain.broad.neighbors", -5),
-        ("_branches.of_point", 2**30),
-        ("_labels.codes", 2**30),
-        ("_terrain.landmarks.anchors", 2**30),
+        "labels.rows",
+        "labels.codes",
+        "answers.point_codes",
+        "answers.clusters.of_point",
+        "answers.clusters.winner",
+        "answers.membership.branch_of_point",
+        "answers.outside.landmarks.points",
     ],
 )
-def test_a_number_out_of_range_is_refused_although_the_checksums_hold(
-    field, value, path, monkeypatch
-):
-    def spoil(file, array, **options):
-        plain_save(file, np.full_like(array, value) if array is target else array, **options)
-
-    model, plain_save = lv.ClusterTreeClassifier().fit(X, Y), np.save
-    target = attrgetter(field)(model)
-    monkeypatch.setattr(np, "save", spoil)
-    lv.save(model, path)
+def test_a_number_out_of_range_is_refused_although_the_checksums_hold(field, value, path):
+    lv.save(lv.ClusterTreeClassifier().fit(X, Y), path)
+    contents, spoilt = entries(path), io.BytesIO()
+    np.save(spoilt, np.full(np.load(io.BytesIO(contents[f"{field}.npy"])).shape, value))
+    pack(path, contents | {f"{field}.npy": spoilt.getvalue()})
     with pytest.raises(ValueError, match="damaged"):
         lv.load(path)
 
 
+@both
+@pytest.mark.parametrize("dtype", [np.uint8, np.float32, np.float64])
+def test_a_file_grows_by_its_rows_and_thirty_bytes_for_each(kind, dtype, path):
+    def size(n_rows):
+        rows = (255 * np.random.default_rng(0).random((n_rows, 4))).astype(dtype)
+        options = {"mass": 0.9} if kind is lv.LevelSetClassifier else {"n_landmarks": 200}
+        lv.save(kind(scale="standard", **options).fit(rows, rows.argmax(axis=1)), path)
+        return path.stat().st_size - rows.nbytes
+
+    assert size(4000) - size(1000) < 30 * 3000
+
+
+@both
+def test_a_file_holds_nothing_in_the_order_of_the_index(kind, path):
+    """Mirroring a file's rows gives its index another order, and nothing else."""
+    model = kind(outside=KNeighborsClassifier(1)).fit(X, Y)
+    lv.save(model, path)
+    np.save(mirrored := io.BytesIO(), -X)
+    pack(path, entries(path) | {"data.rows.npy": mirrored.getvalue()})
+    loaded = lv.load(path)
+    assert np.any(loaded.model_.data.sample.point_of_row != model.model_.data.sample.point_of_row)
+    np.testing.assert_array_equal(loaded.cluster_labels_, model.cluster_labels_)
+    assert_same_answers(loaded, model, (-QUERIES, QUERIES))
+
+
+def test_the_docs_name_each_section_and_field():
+    page = (Path(__file__).parents[1] / "docs" / "file-format.md").read_text(encoding="utf-8")
+    for kind, section in SECTIONS.items():
+        line = next(line for line in page.splitlines() if line.startswith(f"| `{kind}` |"))
+        stored = [name for name, codec in section.codecs().items() if codec.write]
+        assert [name for name in stored if f"`{name}`" not in line] == []
+
+
 def rewrite(path, change):
-    with zipfile.ZipFile(path) as archive:
-        entries = {name: archive.read(name) for name in archive.namelist()}
-    manifest = json.loads(entries["manifest.json"])
-    change(manifest)
-    with zipfile.ZipFile(path, "w") as archive:
-        for name, content in (entries | {"manifest.json": json.dumps(manifest)}).items():
-            archive.writestr(name, content)
+    contents = entries(path)
+    change(manifest := json.loads(contents["manifest.json"]))
+    pack(path, contents | {"manifest.json": json.dumps(manifest)})
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda it: it.update(format=2), "format 2.*Upgrade"),
+        (lambda it: it.update(format=3), "format 3.*Upgrade"),
         (lambda it: it.update(estimator="Path"), "not a levelvote model"),
-        (lambda it: it["parameters"].update(outside={"type": "Pipeline", "of": {}}), "Pipeline"),
-        (lambda it: it["state"]["_labels"]["of"].update(n_classes=10**9), "n_classes is out of"),
-        (lambda it: it["state"].pop("_clusters"), "damaged"),
+        (
+            lambda it: it["parameters"].update(
+                outside={"kind": "scikit-learn", "name": "Pipeline"}
+            ),
+            "Pipeline",
+        ),
+        (lambda it: it["labels"]["classes"].update(names=[]), "damaged"),
+        (lambda it: it["answers"].pop("clusters"), "damaged"),
     ],
 )
 def test_a_newer_or_foreign_manifest_is_refused(change, message, path):

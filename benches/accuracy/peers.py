@@ -72,11 +72,11 @@ def level_set(X: Points) -> Classify:
 def spreading_alone(X: Points) -> Classify:
     """The same model, asked as if no row were in a cluster."""
     model = lv.ClusterTreeClassifier().fit(X)
-    places, place_of_row = model._sample.row_places()
+    queries, position = model.model_.queries_by_row(None)
 
     def classify(y: Labels) -> Labels:
-        codes = model.relabel(y)._outside.opinion(places).proba.argmax(axis=1)
-        return model.classes_[codes[place_of_row]]
+        codes = model.relabel(y).model_.outside.posterior(queries).proba.argmax(axis=1)
+        return model.classes_[codes[position]]
 
     return classify
 

@@ -37,7 +37,7 @@ def mean(runs):
 def slope(x, runs):
     """The slope of the logarithm of the mean against `x`, with a jackknife standard error.
 
-    Places where fewer than two repetitions are above zero are left out.
+    Queries where fewer than two repetitions are above zero are left out.
     """
     seen = np.count_nonzero(runs, axis=0) > 1
     if seen.sum() < 2:

@@ -4,7 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from levelvote._level_set.classifier import LevelSetClassifier
+    from levelvote._estimators.cluster_tree import ClusterTree
+    from levelvote._estimators.level_set import LevelSetClassifier
+    from levelvote._estimators.saving import load, save
+    from levelvote._estimators.tree import ClusterTreeClassifier
     from levelvote._neighbors import (
         connected_components,
         dbscan,
@@ -12,10 +15,7 @@ if TYPE_CHECKING:
         log_density,
         radius_graph,
     )
-    from levelvote._storage import load, save
-    from levelvote._tree.classifier import ClusterTreeClassifier
-    from levelvote._tree.cluster_tree import ClusterTree
-    from levelvote._voting.vote import majority_vote
+    from levelvote._vote.vote import majority_vote
 
 __all__ = [
     "ClusterTree",
@@ -32,14 +32,14 @@ __all__ = [
 ]
 
 _SUBMODULES = ("datasets", "distributed", "metrics", "model_selection", "plot", "text", "theory")
-_HOMES = (
-    "_level_set.classifier",
-    "_neighbors",
-    "_storage",
-    "_tree.classifier",
-    "_tree.cluster_tree",
-    "_voting.vote",
-)
+_HOMES = {
+    "ClusterTree": "_estimators.cluster_tree",
+    "ClusterTreeClassifier": "_estimators.tree",
+    "LevelSetClassifier": "_estimators.level_set",
+    "load": "_estimators.saving",
+    "majority_vote": "_vote.vote",
+    "save": "_estimators.saving",
+}
 
 
 def __getattr__(name: str) -> Any:
@@ -48,9 +48,7 @@ def __getattr__(name: str) -> Any:
         return import_module(f"{__name__}.{name}")
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    for home in _HOMES:  # all at once, as `load` builds only the classes that are imported
-        members = vars(import_module(f"{__name__}.{home}"))
-        globals().update({public: members[public] for public in __all__ if public in members})
+    globals()[name] = getattr(import_module(f"{__name__}.{_HOMES.get(name, '_neighbors')}"), name)
     return globals()[name]
 
 

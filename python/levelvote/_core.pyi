@@ -1,4 +1,5 @@
-from typing import Self, TypeAlias, final
+from collections.abc import Sequence
+from typing import Protocol, Self, TypeAlias, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,11 +17,22 @@ __all__ = [
     "Hierarchy",
     "Index",
     "Laplacian",
+    "column_summaries",
+    "find_anchors",
     "forest_votes",
+    "gather",
+    "interpolate",
+    "interpolate_argmax",
     "kneighbors",
+    "log_add",
+    "log_moments",
+    "longest_steps",
+    "project",
     "radius_graph",
+    "rescale",
     "set_threads",
     "vector_level",
+    "within_limits",
 ]
 
 KERNELS: list[str]
@@ -66,7 +78,7 @@ class Index:
     def components(self, radius: float) -> _Ids:
         """The components of the present points, numbered from 0; -1 for absent points."""
     def dbscan(self, eps: float, min_weight: float) -> _Ids: ...
-    def census(self, clusters: _Ids, density: _Floats) -> tuple[_Floats, _Ids]:
+    def cluster_summary(self, clusters: _Ids, density: _Floats) -> tuple[_Floats, _Ids]:
         """The weight and the densest point of each cluster; points of cluster -1 are in none."""
     def hierarchy(
         self, n_neighbors: int, approximate: bool = False
@@ -88,6 +100,8 @@ class Hierarchy:
         """The weight of each of the 2 n - 1 nodes."""
     def runt_sizes(self) -> _Floats:
         """The weight of each merge's smaller side."""
+    def merge_heights(self) -> _Floats:
+        """The height at which each node merges; infinite for the root."""
     def cut(self, height: float) -> _Ids:
         """Each point's highest node at or below `height`."""
     def branches(self, min_runt_size: float) -> tuple[_Ids, _Ids, _Ids]:
@@ -119,3 +133,54 @@ def forest_votes(
     rows: _Rows, classes: _Ids, n_classes: int, queries: _Rows
 ) -> tuple[_Floats, _Floats]:
     """Each class's share of the trees: at the queries, and at each row when it is held out."""
+
+class _View(Protocol):
+    @property
+    def centre(self) -> _Floats: ...
+    @property
+    def scale(self) -> _Floats: ...
+    @property
+    def compress(self) -> bool: ...
+    @property
+    def axes(self) -> _Floats | None: ...
+
+class _Anchors(Protocol):
+    @property
+    def landmarks(self) -> _Ids: ...
+    @property
+    def weights(self) -> NDArray[np.float32]: ...
+    @property
+    def chosen(self) -> _Ids | None: ...
+
+def project(rows: _Rows, view: _View) -> _Floats: ...
+def find_anchors(
+    landmarks: Index, rows: _Rows, views: Sequence[_View], k: int
+) -> tuple[_Ids, NDArray[np.float32]]:
+    """For each row, in the `views`: its k nearest landmarks, and their weights, which sum to 1."""
+
+def longest_steps(index: Index, count: int) -> _Ids:
+    """The points that are farthest from the one before them, as in a small, distant group."""
+
+def interpolate(anchors: _Anchors, values: _Floats) -> _Floats:
+    """Each row's weighted mean of the `values`, which have a row for each landmark."""
+
+def interpolate_argmax(anchors: _Anchors, values: _Floats, leaders: _Ids) -> _Ids:
+    """The largest column of each such mean. `leaders` has that of each row of `values`."""
+
+def gather(values: _Ids, positions: _Ids) -> _Ids:
+    """`values[positions]`, where -1 is the last."""
+
+def within_limits(groups: _Ids, values: _Floats, limits: _Floats) -> _Ids:
+    """Each item's group, or -1 if its value is above the group's limit."""
+
+def log_add(logs: _Floats, log_unit: float, weights: _Floats) -> _Floats:
+    """The logarithms of `exp(logs) + exp(log_unit) * weights`."""
+
+def log_moments(groups: _Ids, values: _Floats, weights: _Floats, n_groups: int) -> _Floats:
+    """For each group, the weighted sums of the powers 0, 1 and 2 of its values' logarithms."""
+
+def rescale(rows: _Rows, divisors: _Floats | None, unit: bool, single: bool) -> _Rows:
+    """The rows over the `divisors`, and then at length 1 if `unit`; NaN for a row of zeros."""
+
+def column_summaries(rows: _Rows, weights: _Floats | None, tail: float) -> _Floats:
+    """The mean, deviation and range of each column, with the share `tail` clipped at each end."""

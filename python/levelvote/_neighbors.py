@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
 from levelvote import _core
-from levelvote._input.checks import as_rows, as_weights, check_choice, check_number
+from levelvote._data.checks import as_rows, as_weights, check_choice, check_number
 from levelvote._runtime.threads import threads
 from levelvote._typing import Floats, Ids
 

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betaincinv
 
-from levelvote._input.checks import as_weights, check_number, refuse_rows
-from levelvote._input.labels import Classes, read_labels
+from levelvote._data.checks import as_weights, check_number, refuse_rows
+from levelvote._data.labels import Classes, read_labels
+from levelvote._estimators.base import VotingClassifier
 from levelvote._typing import Bools, Floats, Ids
-from levelvote._voting.base import VotingClassifierBase
 from levelvote.model_selection import LabeledKFold
 
 __all__ = [
@@ -207,7 +207,7 @@ def cluster_excess_risk(
 
 
 def estimate_accuracy(
-    model: VotingClassifierBase, *, n_splits: int = 10, level: float = 0.95
+    model: VotingClassifier, *, n_splits: int = 10, level: float = 0.95
 ) -> AccuracyEstimate:
     """Estimate a fitted model's accuracy on its own rows, with no further labels.
 
@@ -241,10 +241,10 @@ def estimate_accuracy(
     >>> estimate.accuracy, round(estimate.low, 2)
     (1.0, 0.78)
     """
-    model._check_fitted()
+    labels = model.model_.labels
     check_number("n_splits", n_splits, 2, whole=True)
     check_number("level", level, 0, 1, above=True)
-    rows, given, classes = model._labeled_rows, model._given_codes, model._classes
+    rows, given, classes = labels.rows, labels.codes, labels.classes
     if len(rows) < 2:
         raise ValueError(f"The model has {len(rows)} of the 2 labels needed. Label more rows.")
     trial = copy.copy(model)  # fitted state is replaced, never changed, so it can be shared
@@ -254,8 +254,8 @@ def estimate_accuracy(
         codes = np.full(len(model.transduction_), -1, dtype=np.int32)
         codes[rows[kept]] = given[kept]
         trial.relabel(classes.decode(codes))
-        answers = trial._point_codes[trial._sample.point_of_row[rows[hidden]]]
-        predicted[hidden] = classes.translate(trial._classes, answers)
+        answers = trial.model_.point_codes[labels.sample.point_of_row[rows[hidden]]]
+        predicted[hidden] = classes.translate(trial.model_.classes, answers)
     accuracy, answered = float(np.mean(predicted == given)), float(np.mean(predicted >= 0))
     # Each label is both tested and trained on, so errors come in pairs: about twice the variance.
     low, high = _clopper_pearson(accuracy, len(rows) / 2, level)

@@ -9,8 +9,8 @@ from scipy.sparse import csr_array
 from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_consistent_length, check_random_state
 
-from levelvote._input.checks import check_number, refuse_rows
-from levelvote._input.labels import read_labels
+from levelvote._data.checks import check_number, refuse_rows
+from levelvote._data.labels import read_labels
 from levelvote._typing import Ids
 
 __all__ = ["LabeledKFold"]

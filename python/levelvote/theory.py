@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from levelvote._input.checks import check_number
-from levelvote._level_set.schedule import paper_rates
+from levelvote._data.checks import check_number
+from levelvote._geometry.schedule import paper_rates
 from levelvote._typing import Floats
 
 __all__ = [

@@ -1,13 +1,13 @@
 //! Connected components within a radius, and DBSCAN (Ester, Kriegel, Sander and Xu, 1996).
 
 mod cells;
-mod census;
 mod link;
+mod summary;
 mod union_find;
 
 use rayon::prelude::*;
 
-pub use census::Census;
+pub use summary::ClusterSummary;
 pub(crate) use union_find::UnionFind;
 
 use crate::error::require;

@@ -1,8 +1,4 @@
 //! Builds the tree, in parallel and whatever the order of the rows.
-//!
-//! Saved models rely on the order of points that this gives: see [`Index::restore`].
-//!
-//! [`Index::restore`]: super::Index::restore
 
 use std::cmp::Ordering;
 

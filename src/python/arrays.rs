@@ -33,6 +33,13 @@ impl<T: Element, D: Dimension> ArrayArg<'_, T, D> {
     }
 }
 
+impl ListArg<'_, i32> {
+    /// -1 becomes `NONE`.
+    pub fn unsigned(&self) -> &[u32] {
+        bytemuck::cast_slice(self.values())
+    }
+}
+
 impl<T: Element> TableArg<'_, T> {
     pub fn width(&self) -> usize {
         self.0.shape()[1]
@@ -68,6 +75,13 @@ impl<'a> Unchecked<'a> {
 }
 
 impl RowsArg<'_> {
+    pub fn width(&self) -> usize {
+        match self {
+            Self::Double(array) => array.width(),
+            Self::Single(array) => array.width(),
+        }
+    }
+
     pub fn borrow(&self) -> Unchecked<'_> {
         match self {
             Self::Double(array) => Unchecked::Double(array.values(), array.width()),

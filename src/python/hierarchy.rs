@@ -61,6 +61,10 @@ impl PyHierarchy {
         Ok(self.compute(py, Hierarchy::runt_sizes)?.into_pyarray(py))
     }
 
+    fn merge_heights<'py>(&self, py: Python<'py>) -> PyResult<Floats<'py>> {
+        Ok(run(py, || self.0.merge_heights())?.into_pyarray(py))
+    }
+
     fn cut<'py>(&self, py: Python<'py>, height: f64) -> PyResult<Ids<'py>> {
         Ok(ids(py, self.compute(py, |tree| tree.cut(height))?))
     }

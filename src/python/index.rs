@@ -122,15 +122,15 @@ impl PyIndex {
         Ok(ids(py, run(py, || self.0.dbscan(eps, min_weight))?))
     }
 
-    fn census<'py>(
+    fn cluster_summary<'py>(
         &self,
         py: Python<'py>,
         clusters: ListArg<i32>,
         density: ListArg<f64>,
     ) -> PyResult<(Floats<'py>, Ids<'py>)> {
         let (clusters, density) = (bytemuck::cast_slice(clusters.values()), density.values());
-        let census = py.detach(|| self.0.census(clusters, density))?;
-        Ok((census.sizes.into_pyarray(py), ids(py, census.peaks)))
+        let summary = py.detach(|| self.0.cluster_summary(clusters, density))?;
+        Ok((summary.sizes.into_pyarray(py), ids(py, summary.peaks)))
     }
 
     #[pyo3(signature = (n_neighbors, approximate=false))]

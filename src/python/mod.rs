@@ -6,6 +6,7 @@ mod arrays;
 mod graph;
 mod hierarchy;
 mod index;
+mod rows;
 mod spread;
 mod threads;
 
@@ -35,6 +36,11 @@ mod _core {
     use super::hierarchy::PyHierarchy;
     #[pymodule_export]
     use super::index::PyIndex;
+    #[pymodule_export]
+    use super::rows::{
+        column_summaries, find_anchors, gather, interpolate, interpolate_argmax, log_add,
+        log_moments, longest_steps, project, rescale, within_limits,
+    };
     #[pymodule_export]
     use super::spread::{PyLaplacian, forest_votes};
     #[pymodule_export]

@@ -38,7 +38,7 @@ impl PyLaplacian {
         values: TableArg<f64>,
         targets: ListArg<i32>,
     ) -> PyResult<Table<'py, f64>> {
-        let (sources, targets) = (unsigned(&sources), unsigned(&targets));
+        let (sources, targets) = (sources.unsigned(), targets.unsigned());
         let (width, values) = (values.width(), values.values());
         let table = run(py, || self.0.spread(sources, values, width, targets))?;
         table.into_pyarray(py).reshape([targets.len(), width])
@@ -50,7 +50,7 @@ impl PyLaplacian {
         sources: ListArg<i32>,
         targets: ListArg<i32>,
     ) -> PyResult<Table<'py, f64>> {
-        let (sources, targets) = (unsigned(&sources), unsigned(&targets));
+        let (sources, targets) = (sources.unsigned(), targets.unsigned());
         let table = run(py, || self.0.covariance(sources, targets))?;
         table.into_pyarray(py).reshape([targets.len(), sources.len()])
     }
@@ -64,7 +64,7 @@ pub fn forest_votes<'py>(
     n_classes: usize,
     queries: RowsArg,
 ) -> PyResult<(Table<'py, f64>, Table<'py, f64>)> {
-    let (rows, classes, queries) = (rows.borrow(), unsigned(&classes), queries.borrow());
+    let (rows, classes, queries) = (rows.borrow(), classes.unsigned(), queries.borrow());
     let (votes, held_out) = run(py, || {
         let (rows, queries) = (rows.check()?, queries.check()?);
         require_memory(rows.len() + queries.len() + 64, n_classes.saturating_mul(8))?;
@@ -76,8 +76,4 @@ pub fn forest_votes<'py>(
         values.into_pyarray(py).reshape(shape)
     };
     Ok((table(votes)?, table(held_out)?))
-}
-
-fn unsigned<'a>(ids: &'a ListArg<i32>) -> &'a [u32] {
-    bytemuck::cast_slice(ids.values())
 }

@@ -93,9 +93,9 @@ proptest! {
         let points = 0..index.n_points();
         let clusters: Vec<_> = points.clone().map(|it| [0, NONE, 1, 0, 2][it / run % 5]).collect();
         let density: Vec<_> = points.clone().map(|it| (it * it % 7) as f64).collect();
-        let census = index.census(&clusters, &density)?;
-        prop_assert!(clusters.iter().all(|&it| it == NONE || (it as usize) < census.sizes.len()));
-        for (cluster, (&size, &peak)) in (0..).zip(census.sizes.iter().zip(&census.peaks)) {
+        let summary = index.cluster_summary(&clusters, &density)?;
+        prop_assert!(clusters.iter().all(|&it| it == NONE || (it as usize) < summary.sizes.len()));
+        for (cluster, (&size, &peak)) in (0..).zip(summary.sizes.iter().zip(&summary.peaks)) {
             let members = points.clone().filter(|&it| clusters[it] == cluster);
             prop_assert_eq!(size, members.clone().map(|it| index.weights()[it]).sum::<f64>());
             prop_assert_eq!(Some(peak as usize), members.min_by(|&a, &b| density[b].total_cmp(&density[a])));

@@ -16,13 +16,14 @@ from levelvote._cli.fitting import Problem
 from levelvote._cli.output import write_table
 from levelvote._cli.table import folded
 from levelvote._cli.terminal import with_progress
-from levelvote._storage import replacing
+from levelvote._estimators.base import VotingClassifier
+from levelvote._model import Explanation
+from levelvote._storage.files import replacing
 from levelvote._typing import Bools
-from levelvote._voting.base import Explanation, VotingClassifierBase
 
 
 def answer_columns(
-    model: VotingClassifierBase, why: Explanation | None, usable: Bools
+    model: VotingClassifier, why: Explanation | None, usable: Bools
 ) -> pa.RecordBatch:
     """A row of answers for each row, from the explanation of the `usable` ones, if any are."""
     classes = pa.array(model.classes_.tolist())
@@ -42,7 +43,7 @@ def answer_columns(
 
 
 def write_classified(
-    problem: Problem, model: VotingClassifierBase, path: Path, verbatim: bool = False
+    problem: Problem, model: VotingClassifier, path: Path, verbatim: bool = False
 ) -> list[str]:
     """Write the fitted table with its answers. Returns the summary."""
     why = model.explain()._replace(label=model.transduction_)

@@ -12,14 +12,14 @@ from levelvote._cli.labels import LABEL_COLUMN, label_column
 from levelvote._cli.matching import ROW_COLUMN, check_ids
 from levelvote._cli.output import write_table
 from levelvote._cli.table import take
-from levelvote._storage import replacing
-from levelvote._voting.base import VotingClassifierBase
+from levelvote._estimators.base import VotingClassifier
+from levelvote._storage.files import replacing
 
 GUESS_COLUMN = "levelvote_guess"
 
 
 def guesses(
-    problem: Problem, model: VotingClassifierBase, rows: NDArray[np.intp]
+    problem: Problem, model: VotingClassifier, rows: NDArray[np.intp]
 ) -> dict[str, pa.Array]:
     """The column that shows the model's answers for some fitted rows, once it has any."""
     known = set(model.classes_.tolist())

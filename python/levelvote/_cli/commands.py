@@ -17,7 +17,7 @@ from levelvote._cli.options import Job
 from levelvote._cli.output import SUFFIXES, check_fits
 from levelvote._cli.picture import check_picture, draw
 from levelvote._cli.terminal import counted, listed
-from levelvote._storage import replacing
+from levelvote._storage.files import replacing
 
 
 def classify(

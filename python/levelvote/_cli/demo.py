@@ -9,7 +9,7 @@ import numpy as np
 from levelvote import datasets
 from levelvote._cli.commands import classify
 from levelvote._cli.options import Job
-from levelvote._storage import replacing
+from levelvote._storage.files import replacing
 
 _N_ROWS, _LABELS_PER_CLASS = 20_000, 3
 _NAMES = np.array(["ring", "core", "upper moon", "lower moon", "island", ""])

@@ -19,7 +19,7 @@ from levelvote._cli.scaling import divisors, latitude_first
 from levelvote._cli.spelling import Spelling
 from levelvote._cli.table import Table
 from levelvote._cli.terminal import listed
-from levelvote._tree.classifier import ClusterTreeClassifier
+from levelvote._estimators.tree import ClusterTreeClassifier
 from levelvote._typing import Bools, Floats
 
 

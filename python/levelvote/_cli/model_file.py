@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
 import pyarrow as pa
 
 from levelvote import load, save
@@ -16,19 +15,20 @@ from levelvote._cli.fitting import Problem
 from levelvote._cli.options import Columns, Job
 from levelvote._cli.table import Table
 from levelvote._cli.terminal import listed
-from levelvote._voting.base import VotingClassifierBase
+from levelvote._estimators.base import VotingClassifier
 
 
-def save_model(problem: Problem, model: VotingClassifierBase, path: Path) -> None:
+def save_model(problem: Problem, model: VotingClassifier, path: Path) -> None:
     """Save the model with the names of its columns, and the options that read its table."""
     job, model = problem.job, copy(model)
-    if not problem.table.is_anonymous:
-        model.feature_names_in_ = np.array(problem.features.names, dtype=object)
-    model._reading = {
+    names = None if problem.table.is_anonymous else tuple(problem.features.names)
+    reading = {
         "encoding": job.dialect.encoding,
         "decimal_comma": job.dialect.decimal_comma,
         "skip_bad_rows": job.columns.skip_bad_rows,
     }
+    data = replace(model.model_.data, names=names, source=reading)
+    model.model_ = replace(model.model_, data=data)
     save(model, path)
 
 
@@ -36,7 +36,7 @@ def save_model(problem: Problem, model: VotingClassifierBase, path: Path) -> Non
 class SavedModel:
     """A `model` that takes plain arrays, with the `names` and the `reading` options of its fit."""
 
-    model: VotingClassifierBase
+    model: VotingClassifier
     names: Sequence[str]
     reading: dict[str, Any]
 
@@ -48,8 +48,9 @@ class SavedModel:
         model = load(path)
         if not len(model.classes_):
             raise ValueError(f"{path} was fitted without labels. Label some rows and fit again.")
-        state = vars(model)
-        return cls(model, list(state.pop("feature_names_in_", ())), state.pop("_reading", {}))
+        data = model.model_.data
+        model.model_ = replace(model.model_, data=replace(data, names=None))
+        return cls(model, list(data.names or ()), dict(data.source))
 
     def completed(self, job: Job) -> Job:
         """The job with the options of the fit, where it has none of its own."""

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from levelvote._cli import needs_extra
 from levelvote._cli.files import check_suffix
-from levelvote._voting.base import VotingClassifierBase
+from levelvote._estimators.base import VotingClassifier
 
 
 def check_picture(path: Path | None) -> None:
@@ -15,7 +15,7 @@ def check_picture(path: Path | None) -> None:
         raise ValueError(needs_extra("--plot", ["matplotlib"], "plot"))
 
 
-def draw(model: VotingClassifierBase, path: Path) -> None:
+def draw(model: VotingClassifier, path: Path) -> None:
     """The rows by class, beside the tree of clusters with its votes."""
     from matplotlib.figure import Figure
 

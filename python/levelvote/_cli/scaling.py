@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from levelvote._cli.features import Features
 from levelvote._cli.terminal import listed
-from levelvote._input.space import Space
+from levelvote._data.space import Space
 from levelvote._typing import Floats
 
 _LONGITUDE, _LATITUDE = {"lon", "lng", "long", "longitude"}, {"lat", "latitude"}

@@ -11,7 +11,7 @@ from levelvote._cli.columns import explained
 from levelvote._cli.fitting import Problem
 from levelvote._cli.table import take
 from levelvote._cli.terminal import aligned, counted, listed
-from levelvote._voting.base import VotingClassifierBase
+from levelvote._estimators.base import VotingClassifier
 
 BAD_ROW = "bad row"
 
@@ -32,7 +32,7 @@ class Tally:
                 counter[entry["values"]] += entry["counts"]
 
 
-def describe_reading(problem: Problem, model: VotingClassifierBase) -> list[str]:
+def describe_reading(problem: Problem, model: VotingClassifier) -> list[str]:
     """Which columns were used and how, and each liberty taken in reading them."""
     names, table = problem.features.names, problem.table
     scaling = "none"
@@ -53,10 +53,10 @@ def describe_reading(problem: Problem, model: VotingClassifierBase) -> list[str]
     return lines + table.notes + problem.labels.spelling.notes
 
 
-def describe_answers(model: VotingClassifierBase, tally: Tally) -> list[str]:
+def describe_answers(model: VotingClassifier, tally: Tally) -> list[str]:
     """The rows and labels of each class, and how many rows were answered and why."""
     n_rows, predicted = tally.reasons.total(), tally.predictions
-    given = np.bincount(model._given_codes, minlength=len(model.classes_))
+    given = np.bincount(model.model_.labels.codes, minlength=len(model.classes_))
     classes = sorted(
         zip(model.classes_.tolist(), given, strict=True), key=lambda pair: -predicted[pair[0]]
     )
@@ -78,7 +78,7 @@ def describe_answers(model: VotingClassifierBase, tally: Tally) -> list[str]:
     return lines
 
 
-def describe_findings(problem: Problem, model: VotingClassifierBase) -> list[str]:
+def describe_findings(problem: Problem, model: VotingClassifier) -> list[str]:
     """The largest clusters without a label, and the most suspect labels."""
     table, suspects = problem.table, model.check_labels()
     unlabeled = np.flatnonzero(model.clusters_["reason"] == "unlabeled cluster")

@@ -1,22 +1,33 @@
 """How far a new sample has drifted from the fitted rows."""
 
-from collections.abc import Callable
-
 import numpy as np
 
-from levelvote._typing import Floats, Ids
+from levelvote._core import Index
+from levelvote._data.sample import stride, thin
+from levelvote._model import FittedModel
+from levelvote._typing import Floats, Ids, Rows
 
-MAX_POINTS = 10_000  # of each side; more would hardly move a median
+_MAX_POINTS = 10_000  # of each side; more would hardly move a median
 _ROUNDS = 5
 _LEAST_POINTS = 10
 
 
-def estimate_shift(fitted: Floats, new: Floats, classify: Callable[[Floats], Ids]) -> Floats:
-    """The offset that brings each class's median in `new` nearest to its median in `fitted`.
+def estimate_shift(model: FittedModel, rows: Rows) -> Floats:
+    """The offset that brings each class's median in `rows` nearest to its median in the fit.
 
-    Comparing class with class keeps a change in their shares from passing for a shift. Code -1
-    takes no part.
+    Comparing class with class keeps a change in their shares from passing for a shift. Rejects and
+    the background take no part.
     """
+    space, sample = model.data.space, model.data.sample
+    if space.metric != "euclidean":
+        raise ValueError(f"A shift has no meaning under metric={space.metric!r}.")
+
+    def classify(points: Floats) -> Ids:
+        codes = model.classify(sample.locate(points))
+        return np.where(codes == model.policy.background, np.int32(-1), codes)
+
+    new = thin(Index.build(space.transform(rows))[0], _MAX_POINTS)[0].points.astype(np.float64)
+    fitted = sample.index.points[stride(len(sample.index), _MAX_POINTS)].astype(np.float64)
     shift = np.zeros(fitted.shape[1])
     homes = _medians(fitted, classify(fitted))
     for _ in range(_ROUNDS):
@@ -27,7 +38,7 @@ def estimate_shift(fitted: Floats, new: Floats, classify: Callable[[Floats], Ids
                 "can be measured. Pass a whole sample."
             )
         shift = np.mean([found[code] - homes[code] for code in shared], axis=0)
-    return shift
+    return shift if space.divisors is None else shift * space.divisors
 
 
 def _medians(points: Floats, codes: Ids) -> dict[int, Floats]:

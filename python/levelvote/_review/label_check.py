@@ -1,14 +1,38 @@
 """Finding the given labels that look wrong."""
 
 import numpy as np
+from numpy.typing import NDArray
 
+from levelvote._data.counts import LabelCounts
+from levelvote._model import FittedModel
 from levelvote._typing import Bools, Floats, Ids
-from levelvote._voting.vote import Ballots
+from levelvote._vote.clusters import records
 
 _MIN_SUSPICION = 0.55  # a label that lies between two classes is no mistake
 
 
-def doubt(labels: Ballots, left_out: Floats, voted: Ids) -> tuple[Ids, Floats, Bools, Bools]:
+def suspect_labels(model: FittedModel) -> NDArray[np.void]:
+    """The table of `check_labels`."""
+    labels, clusters, names = model.labels, model.clusters, model.classes.names
+    voted = clusters.codes[clusters.of_point[labels.counts.groups]]
+    suggested, suspicion, outvoted, wrong = _suspicions(labels.counts, model.left_out(), voted)
+    listed = np.flatnonzero(wrong[labels.entries])
+    listed = listed[np.argsort(-suspicion[labels.entries[listed]], kind="stable")]
+    entries = labels.entries[listed]
+    return records(
+        {
+            "row": labels.rows[listed],
+            "given": names[labels.codes[listed]],
+            "suggested": names[suggested[entries]],
+            "suspicion": suspicion[entries],
+            "outvoted": outvoted[entries],
+        }
+    )
+
+
+def _suspicions(
+    labels: LabelCounts, left_out: Floats, voted: Ids
+) -> tuple[Ids, Floats, Bools, Bools]:
     """For each entry of `labels`: the class to put in its place, the suspicion from 0 to 1, whether
     its cluster outvoted it, and whether it looks wrong.
 

@@ -7,10 +7,27 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csc_array
 from scipy.special import betaincinv
 
-from levelvote._input.checks import refuse_rows
-from levelvote._input.labels import Classes, read_labels
+from levelvote._data.checks import refuse_rows
+from levelvote._data.labels import Classes, read_labels
+from levelvote._data.sample import Queries
+from levelvote._model import FittedModel
+from levelvote._spreading.outside import Posterior
 from levelvote._typing import Floats, Ids
-from levelvote._voting.outside import Opinion
+from levelvote._vote.clusters import records
+
+
+def count_shares(
+    model: FittedModel, queries: Queries | None, groups: ArrayLike | None, level: float
+) -> NDArray[np.void]:
+    """The table of `class_shares`, for the queries or else the fitted rows."""
+    if model.outside is None:
+        raise ValueError("There are no classes to count yet. Give labels to relabel.")
+    weights = model.data.sample.row_weights if queries is None else None
+    queries, position = model.queries_by_row(queries)
+    counter = ShareCounter(groups, position, weights, len(model.classes.names))
+    for chunk, codes, posterior in model.posteriors(queries, model.locate(queries)):
+        counter.add(chunk, codes, posterior)
+    return records(counter.columns(model.classes, level))
 
 
 class ShareCounter:
@@ -21,9 +38,9 @@ class ShareCounter:
     """
 
     def __init__(
-        self, groups: ArrayLike | None, place_of_row: Ids, weights: Floats | None, n_classes: int
+        self, groups: ArrayLike | None, query_of_row: Ids, weights: Floats | None, n_classes: int
     ) -> None:
-        n_rows = len(place_of_row)
+        n_rows = len(query_of_row)
         self._groups: NDArray[Any] | None = None
         group = np.zeros(n_rows, dtype=np.int32)
         if groups is not None:
@@ -34,19 +51,19 @@ class ShareCounter:
             refuse_rows((group < 0) & counted, "groups is missing", "Give each row a group.")
             self._groups, group = found.names, np.maximum(group, 0)
         weights = np.ones(n_rows) if weights is None else weights
-        self._weights = csc_array((weights, (group, place_of_row)))
+        self._weights = csc_array((weights, (group, query_of_row)))
         self._counts = np.zeros((3, self._weights.shape[0], n_classes + 1))  # the last: rejects
 
-    def add(self, places: slice, codes: Ids, opinion: Opinion) -> None:
-        """Count the rows at these places, which were answered with `codes`."""
+    def add(self, chunk: slice, codes: Ids, posterior: Posterior) -> None:
+        """Count the rows of these queries, which were answered with `codes`."""
         answered = np.zeros((len(codes), self._counts.shape[2]))
         answered[np.arange(len(codes)), codes] = 1
         # The log odds were calibrated on those few labels too, so only half of them is trusted.
-        roots = np.sqrt(opinion.proba)
+        roots = np.sqrt(posterior.proba)
         proba = np.column_stack([roots / roots.sum(axis=1, keepdims=True), answered[:, -1]])
         least = answered * proba
-        least[:, :-1] *= opinion.support[:, None]
-        weights = self._weights[:, places]
+        least[:, :-1] *= posterior.support[:, None]
+        weights = self._weights[:, chunk]
         self._counts += [weights @ part for part in (answered, least, np.maximum(answered, proba))]
 
     def columns(self, classes: Classes, level: float) -> dict[str, NDArray[Any]]:

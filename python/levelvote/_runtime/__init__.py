@@ -1,1 +1,1 @@
-"""How many threads a call gets, and how NumPy's passes are shared among them."""
+"""How work runs: on how many threads, in how much memory, and when."""

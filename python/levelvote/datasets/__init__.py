@@ -9,7 +9,7 @@ Each function gives a `Population`, whose `sample` draws a seeded data set. All 
 
 import math
 
-from levelvote._input.checks import check_number
+from levelvote._data.checks import check_number
 from levelvote.datasets._population import Dataset, Piece, Population, reach_of_clusters
 from levelvote.datasets._ridge import Ridge
 

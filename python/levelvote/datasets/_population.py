@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import betaincinv
 
-from levelvote._input.checks import as_rows, check_number
+from levelvote._data.checks import as_rows, check_number
 from levelvote._typing import Floats
 from levelvote.datasets._ridge import Ridge
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betainc
 
-from levelvote._level_set.density import log_ball_volume
+from levelvote._geometry.density import log_ball_volume
 from levelvote._typing import Floats
 
 

@@ -9,14 +9,15 @@ import numpy as np
 import pandas as pd
 from dask.delayed import delayed
 from numpy.typing import NDArray
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
-from levelvote._voting.base import Explanation, VotingClassifierBase
-from levelvote._voting.clusters import REASONS, records
+from levelvote._estimators.base import VotingClassifier
+from levelvote._model import Explanation
+from levelvote._vote.clusters import REASONS, records
 from levelvote.distributed._partitions import naming_partition, whole_rows
 
 
-def predict(model: VotingClassifierBase, X: Any) -> Any:
+def predict(model: VotingClassifier, X: Any) -> Any:
     """The model's `predict` on each partition.
 
     Parameters
@@ -42,7 +43,7 @@ def predict(model: VotingClassifierBase, X: Any) -> Any:
     return _lazily(model, X, ["label"])["label"]
 
 
-def explain(model: VotingClassifierBase, X: Any, *, keep: Sequence[str] = ()) -> Any:
+def explain(model: VotingClassifier, X: Any, *, keep: Sequence[str] = ()) -> Any:
     """The model's `explain` on each partition.
 
     Parameters
@@ -65,7 +66,7 @@ def explain(model: VotingClassifierBase, X: Any, *, keep: Sequence[str] = ()) ->
     return Explanation._make(answers[name] for name in Explanation._fields)
 
 
-def predict_proba(model: VotingClassifierBase, X: Any) -> Any:
+def predict_proba(model: VotingClassifier, X: Any) -> Any:
     """The model's `predict_proba` on each partition. The parameters are those of `predict`.
 
     Returns
@@ -80,9 +81,9 @@ def predict_proba(model: VotingClassifierBase, X: Any) -> Any:
     return X.map_blocks(_on_block, _proba, shipped, chunks=chunks, meta=_proba(X._meta, model))
 
 
-def _prepare(model: VotingClassifierBase, X: Any, keep: Sequence[str] = ()) -> tuple[Any, Any]:
+def _prepare(model: VotingClassifier, X: Any, keep: Sequence[str] = ()) -> tuple[Any, Any]:
     """The checked table, and the task that gives the model."""
-    model._check_fitted()
+    check_is_fitted(model)
     X = whole_rows(X)
     if wrong := [n for n in keep if n not in getattr(X, "columns", ()) or n in Explanation._fields]:
         raise ValueError(f"keep must list columns of X whose names no answer has; got {wrong}.")
@@ -93,9 +94,7 @@ def _prepare(model: VotingClassifierBase, X: Any, keep: Sequence[str] = ()) -> t
     return X, delayed(pickle.loads, pure=True)(pickle.dumps(model, pickle.HIGHEST_PROTOCOL))
 
 
-def _lazily(
-    model: VotingClassifierBase, X: Any, fields: list[str], keep: Sequence[str] = ()
-) -> Any:
+def _lazily(model: VotingClassifier, X: Any, fields: list[str], keep: Sequence[str] = ()) -> Any:
     keep = [keep] if isinstance(keep, str) else list(keep)
     X, shipped = _prepare(model, X, keep)
     if isinstance(X, dd.DataFrame):
@@ -121,9 +120,9 @@ def _on_partition(rows: pd.DataFrame, answer: Callable[..., Any], *more: Any) ->
         return answer(rows, *more)
 
 
-def _records(rows: Any, model: VotingClassifierBase, fields: list[str]) -> NDArray[np.void]:
+def _records(rows: Any, model: VotingClassifier, fields: list[str]) -> NDArray[np.void]:
     """The answers, in types that do not depend on what a partition holds."""
-    reject = model._classes.decode(np.array([-1], dtype=np.int32))
+    reject = model.model_.classes.decode(np.array([-1], dtype=np.int32))
     kinds: dict[str, Any] = {
         "label": reject.dtype,
         "confidence": "f8",
@@ -137,13 +136,13 @@ def _records(rows: Any, model: VotingClassifierBase, fields: list[str]) -> NDArr
     return records({name: np.asarray(column, kinds[name]) for name, column in pairs})
 
 
-def _features(rows: pd.DataFrame, model: VotingClassifierBase, keep: Sequence[str]) -> pd.DataFrame:
+def _features(rows: pd.DataFrame, model: VotingClassifier, keep: Sequence[str]) -> pd.DataFrame:
     fitted = list(getattr(model, "feature_names_in_", ()))
     return rows.drop(columns=[name for name in keep if name not in fitted]) if keep else rows
 
 
 def _frame(
-    rows: pd.DataFrame, model: VotingClassifierBase, fields: list[str], keep: list[str]
+    rows: pd.DataFrame, model: VotingClassifier, fields: list[str], keep: list[str]
 ) -> pd.DataFrame:
     frame = pd.DataFrame(_records(_features(rows, model, keep), model, fields), index=rows.index)
     if model.classes_.dtype.kind in "UO":
@@ -156,10 +155,10 @@ def _frame(
     return pd.concat([rows[keep], frame], axis=1) if keep else frame
 
 
-def _proba(rows: Any, model: VotingClassifierBase) -> NDArray[np.float64]:
+def _proba(rows: Any, model: VotingClassifier) -> NDArray[np.float64]:
     return model.predict_proba(rows) if len(rows) else np.empty((0, len(model.classes_)))
 
 
-def _proba_frame(rows: pd.DataFrame, model: VotingClassifierBase) -> pd.DataFrame:
+def _proba_frame(rows: pd.DataFrame, model: VotingClassifier) -> pd.DataFrame:
     names = model.classes_.astype(str)  # as Parquet requires
     return pd.DataFrame(_proba(rows, model), index=rows.index, columns=names)

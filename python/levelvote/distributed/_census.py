@@ -8,9 +8,9 @@ import pandas as pd
 from dask.base import is_dask_collection
 from numpy.typing import NDArray
 
-from levelvote._input.checks import as_weights
+from levelvote._data.checks import as_weights
+from levelvote._estimators.base import VotingClassifier, method_of
 from levelvote._typing import Bools, Floats
-from levelvote._voting.base import VotingClassifierBase
 from levelvote.distributed._partitions import Part, Partitions, index_digests, refuse_reordered
 
 
@@ -32,11 +32,11 @@ class _Tally(NamedTuple):
 
 
 def take_census(
-    model: VotingClassifierBase, X: Any, y: Any, sample_weight: Any, max_values: int
+    model: VotingClassifier, X: Any, y: Any, sample_weight: Any, max_values: int
 ) -> Census:
     """Read the labels as `model` would in memory. At most `max_values` distinct ones are kept."""
     if y is not None and not is_dask_collection(y):  # Dask would turn its objects into strings
-        classes, codes = model._read(y, len(y), None, model.unlabeled)
+        classes, codes = method_of(model).read_labels(y, len(y))
         y = _indexed_like(y, pd.Categorical.from_codes(codes, classes.names))
     if sample_weight is not None and not is_dask_collection(sample_weight):
         sample_weight = _indexed_like(sample_weight, np.asarray(sample_weight))
@@ -52,7 +52,7 @@ def take_census(
     values = np.array([*counts, None], dtype=object)
     sizes = np.array([*counts.values(), n_counted - counts.total()])
     repeats = np.ceil(sizes * min(1, max_values / n_counted)).astype(np.intp)
-    classes, _ = model._read(values.repeat(repeats), repeats.sum(), None, model.unlabeled)
+    classes, _ = method_of(model).read_labels(values.repeat(repeats), repeats.sum())
     n_labeled = sum(counts[name] for name in classes.names.tolist())
     return Census(table, classes.names, n_labeled, n_counted, weight / n_counted)
 

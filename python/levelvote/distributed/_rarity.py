@@ -1,21 +1,19 @@
 """How much likelier a row is to be sampled for lying in a sparse region."""
 
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from levelvote._core import Index
-from levelvote._input.space import Space
-from levelvote._state import State
+from levelvote._data.space import Space
+from levelvote._runtime.record import Record
 from levelvote._typing import Floats, Rows
 
 _NEIGHBORS = 10  # so a group under about a thousandth of the rows is sparse, however tight
 _FAVOURED_SHARE = 0.1
 
 
-@dataclass(frozen=True, eq=False)
-class Rarity(State):
+class Rarity(Record):
     """The `index` of a uniform pilot sample, and the sorted core distances of its rows."""
 
     space: Space

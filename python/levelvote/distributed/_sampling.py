@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from levelvote._input.checks import as_rows, check_number
-from levelvote._input.space import Space
+from levelvote._data.checks import as_rows, check_number
+from levelvote._data.space import Space
+from levelvote._estimators.base import VotingClassifier, method_of
 from levelvote._runtime.threads import threads
 from levelvote._typing import Floats, Rows
-from levelvote._voting.base import VotingClassifierBase
 from levelvote.distributed._census import is_labeled, take_census, weights_of
 from levelvote.distributed._partitions import Part, Positions, stack, take
 from levelvote.distributed._rarity import Rarity
@@ -19,7 +19,7 @@ from levelvote.distributed._rarity import Rarity
 MAX_ROWS = 300_000
 
 _PILOT_ROWS = 10_000
-_Model = TypeVar("_Model", bound=VotingClassifierBase)
+_Model = TypeVar("_Model", bound=VotingClassifier)
 
 
 class WeightedSample(NamedTuple):
@@ -73,7 +73,7 @@ def fit(
 
 
 def sample(
-    model: VotingClassifierBase,
+    model: VotingClassifier,
     X: Any,
     y: Any = None,
     sample_weight: Any = None,
@@ -115,7 +115,7 @@ def sample(
     """
     check_number("max_rows", max_rows, 1, whole=True)
     check_number("random_state", random_state, 0, whole=True)
-    model._check_parameters()
+    method_of(model)  # bad parameters are refused before the table is read
     census = take_census(model, X, y, sample_weight, max_rows + 2)  # so many are refused anyway
     table = census.table
     if census.n_labeled > max_rows:

@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from numpy.typing import ArrayLike
 
-from levelvote._level_set.classifier import LevelSetClassifier
+from levelvote._estimators.level_set import LevelSetClassifier
 from levelvote.metrics import risk_coverage_curve
 from levelvote.plot._style import axes
 
@@ -30,8 +30,7 @@ def level_path(model: LevelSetClassifier, *, ax: Axes | None = None) -> Axes:
             f"A {type(model).__name__} has no level path. Pass a LevelSetClassifier, or draw "
             "every level with plot.cluster_tree."
         )
-    model._check_fitted()
-    ax, path = axes(ax), model.level_path_
+    path, ax = model.level_path_, axes(ax)
     mass = path["mass"]
     counts = ax.twinx()
     lines = [

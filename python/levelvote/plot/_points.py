@@ -5,11 +5,11 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
-from levelvote._input.checks import as_rows
-from levelvote._input.labels import read_labels
-from levelvote._input.sample import stride
+from levelvote._data.checks import as_rows
+from levelvote._data.labels import read_labels
+from levelvote._data.sample import stride
+from levelvote._estimators.base import VotingClassifier
 from levelvote._typing import Floats, Rows
-from levelvote._voting.base import VotingClassifierBase
 from levelvote.plot._style import axes, class_legend, palette, plain_text
 
 _PROJECTED_ROWS = 5000  # enough to find two directions
@@ -17,7 +17,7 @@ _MANY_LABELS = 300
 
 
 def points(
-    model: VotingClassifierBase,
+    model: VotingClassifier,
     X: ArrayLike | None = None,
     *,
     embedding: ArrayLike | None = None,
@@ -45,19 +45,16 @@ def points(
     >>> X, y, _ = lv.datasets.moons().sample(1000, n_labels=10, random_state=0)
     >>> ax = points(lv.ClusterTreeClassifier().fit(X, y))
     """
-    model._check_fitted()
-    classes, labeled, given = model._classes, model._labeled_rows, model._given_codes
+    data, labels = model.model_.data, model.model_.labels
+    classes, labeled, given = labels.classes, labels.rows, labels.codes
     answers = model.transduction_ if X is None else model.predict(X)
     codes = classes.translate(*read_labels(answers, len(answers), classes.marker))
     if embedding is not None:
         plane, names = _checked_embedding(embedding, len(codes))
         marks = plane[labeled] if X is None else plane[:0]
     else:
-        sample = model._sample
-        if X is None:
-            rows: Rows = sample.by_row(sample.index.points.astype(np.float64), sample.absent)
-        else:
-            rows = model._space.transform(as_rows(X))
+        sample = data.sample
+        rows = sample.rows() if X is None else data.space.transform(as_rows(X))
         both, names = _flatten(model, rows, sample.index.points[sample.point_of_row[labeled]])
         plane, marks = both[: len(rows)], both[len(rows) :]
 
@@ -88,16 +85,16 @@ def _checked_embedding(embedding: ArrayLike, n_rows: int) -> tuple[Floats, list[
     return plane, [plain_text(name) for name in getattr(embedding, "columns", ["", ""])]
 
 
-def _flatten(model: VotingClassifierBase, rows: Rows, labeled: Rows) -> tuple[Floats, list[str]]:
+def _flatten(model: VotingClassifier, rows: Rows, labeled: Rows) -> tuple[Floats, list[str]]:
     """Two coordinates for the transformed `rows` and then the `labeled` ones, and their names."""
     both: Floats = np.concatenate([rows, labeled], dtype=np.float64)
-    space = model._space
+    space = model.model_.data.space
     if space.metric == "haversine":
         x, y, z = both.T
         angles = np.column_stack([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))])
         return np.degrees(angles), ["longitude", "latitude"]
     if both.shape[1] > 2:
-        fitted = model._sample.index.points
+        fitted = model.model_.data.sample.index.points
         some = fitted[stride(len(fitted), _PROJECTED_ROWS)].astype(np.float64)
         centre = some.mean(axis=0)
         directions = np.linalg.eigh((some - centre).T @ (some - centre))[1][:, :-3:-1]

@@ -6,7 +6,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from levelvote._input.labels import Classes
+from levelvote._data.labels import Classes
 from levelvote._typing import Floats, Ids
 
 _GREY = (0.72, 0.72, 0.72, 1.0)

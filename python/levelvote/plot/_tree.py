@@ -8,19 +8,18 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from levelvote._core import Hierarchy
+from levelvote._estimators.base import VotingClassifier
+from levelvote._estimators.cluster_tree import ClusterTree
 from levelvote._runtime.threads import threads
-from levelvote._tree.cluster_tree import ClusterTree
 from levelvote._typing import Bools, Floats, Ids
-from levelvote._voting.base import VotingClassifierBase
 from levelvote.plot._style import axes, class_legend, palette, plain_text
 
 _MAX_LEAVES = 32
 _COLUMNS = 1500  # more than a figure has pixels
-_NEIGHBORS = 10
 _CORE_SHARE = 0.25  # of a branch's rows: a leaf ends there, and a cluster needs it to give a colour
 
 
-def cluster_tree(model: VotingClassifierBase | ClusterTree, *, ax: Axes | None = None) -> Axes:
+def cluster_tree(model: VotingClassifier | ClusterTree, *, ax: Axes | None = None) -> Axes:
     """The largest branches of the tree of clusters, with the votes of the model's clusters.
 
     A branch is as thick as it is large, and a long one is well separated. It has the colour of a
@@ -39,8 +38,8 @@ def cluster_tree(model: VotingClassifierBase | ClusterTree, *, ax: Axes | None =
     >>> X, y, _ = lv.datasets.moons().sample(1000, n_labels=10, random_state=0)
     >>> ax = cluster_tree(lv.ClusterTreeClassifier().fit(X, y))
     """
-    hierarchy, weights = _hierarchy(model), model._sample.index.weights
-    voter = model if isinstance(model, VotingClassifierBase) else None
+    hierarchy, weights = _hierarchy(model), model.model_.data.sample.index.weights
+    voter = model if isinstance(model, VotingClassifier) else None
     named = np.empty(0, dtype=np.intp) if voter is None else _clusters_to_name(voter)
     # Splits far smaller than any cluster are noise.
     min_runt = voter.clusters_["size"][named].min() / 2 if voter and len(named) else 0
@@ -51,7 +50,7 @@ def cluster_tree(model: VotingClassifierBase | ClusterTree, *, ax: Axes | None =
 
     below = _descendants(parents)
     x, low, high = _lay_out(hierarchy, branch, parents, tops, below)
-    low, high = model._space.from_euclidean([low, high])
+    low, high = model.model_.data.space.from_euclidean([low, high])
     ax, colours = axes(ax), palette(0)[[-1] * len(parents)]
     ax.set_xticks([])
     if voter is not None:
@@ -59,12 +58,12 @@ def cluster_tree(model: VotingClassifierBase | ClusterTree, *, ax: Axes | None =
         colours = palette(len(voter.classes_))[codes]
         # Each cluster's votes stand under a leaf of the branch that holds its peak.
         leaves = np.flatnonzero(below.sum(axis=1) == 1)
-        homes = leaves[below[branch[voter._clusters.peaks[named]]][:, leaves].argmax(axis=1)]
+        homes = leaves[below[branch[voter.model_.clusters.peaks[named]]][:, leaves].argmax(axis=1)]
         used = np.unique(homes)
         votes = ["\n".join(_votes(voter, each) for each in named[homes == home]) for home in used]
         ax.set_xticks(x[used], votes, rotation=90, fontsize="small")
         ax.set_xlabel("each cluster's classes (and their labels)")
-        class_legend(ax, voter._classes, codes, "mixed or silent")
+        class_legend(ax, voter.model_.classes, codes, "mixed or silent")
     stems = np.transpose([[x, low], [x, high]], (2, 0, 1))
     forks = np.transpose([[x, high], [x[parents], high]], (2, 0, 1))[1:]
     widths = 1 + 11 * np.sqrt(hierarchy.sizes[tops] / weights.sum())
@@ -75,7 +74,7 @@ def cluster_tree(model: VotingClassifierBase | ClusterTree, *, ax: Axes | None =
     return ax
 
 
-def reachability(model: VotingClassifierBase | ClusterTree, *, ax: Axes | None = None) -> Axes:
+def reachability(model: VotingClassifier | ClusterTree, *, ax: Axes | None = None) -> Axes:
     """The radius at which each row joins the one before it in the tree's order, as with OPTICS.
 
     Clusters are valleys, coloured by their vote. Where rows outnumber the pixels, each column
@@ -93,17 +92,17 @@ def reachability(model: VotingClassifierBase | ClusterTree, *, ax: Axes | None =
     """
     order, gaps = _hierarchy(model).ordering()
     gaps[0] = gaps[1:].max()
-    rows_before = np.r_[0, model._sample.index.weights[order].cumsum()]
+    rows_before = np.r_[0, model.model_.data.sample.index.weights[order].cumsum()]
     wanted = np.linspace(0, rows_before[-1], _COLUMNS, endpoint=False)
     starts = np.unique(np.searchsorted(rows_before, wanted, side="right") - 1)
     edges = np.r_[rows_before[starts], rows_before[-1]]
-    heights = model._space.from_euclidean(np.maximum.reduceat(gaps, starts))
+    heights = model.model_.data.space.from_euclidean(np.maximum.reduceat(gaps, starts))
 
     ax, codes, colours = axes(ax), np.full(len(starts), -1, dtype=np.int32), palette(0)
-    if isinstance(model, VotingClassifierBase):
-        codes = model._clusters.codes[model._clusters.of_point[order[starts]]]
+    if isinstance(model, VotingClassifier):
+        codes = model.model_.clusters.codes[model.model_.clusters.of_point[order[starts]]]
         colours = palette(len(model.classes_))
-        class_legend(ax, model._classes, codes, "no vote")
+        class_legend(ax, model.model_.classes, codes, "no vote")
     for code in np.unique(codes):
         ax.stairs(heights * (codes == code), edges, fill=True, color=colours[code], linewidth=0)
     ax.set(xlabel="rows, in the tree's order", xlim=(0, edges[-1]))
@@ -116,15 +115,14 @@ def _radius_axis(ax: Axes, lowest: float, highest: float) -> None:
     ax.set(ylabel="radius", yscale="log", ylim=(lowest / 1.1, highest))
 
 
-def _hierarchy(model: VotingClassifierBase | ClusterTree) -> Hierarchy:
+def _hierarchy(model: VotingClassifier | ClusterTree) -> Hierarchy:
     check_is_fitted(model)
-    index = model._sample.index
-    if len(index) < 2:
+    if len(model.model_.data.sample.index) < 2:
         raise ValueError("All fitted rows are equal, so there is no tree to draw.")
-    if hasattr(model, "_hierarchy"):
-        return model._hierarchy
+    if isinstance(model, ClusterTree):
+        return model.model_.hierarchy
     with threads(model.n_jobs):
-        return index.hierarchy(min(_NEIGHBORS, int(index.weights.sum()) - 1))[0]
+        return model.model_.geometry.value.hierarchy
 
 
 def _descendants(parents: Ids) -> Bools:
@@ -159,19 +157,21 @@ def _lay_out(
     return x, low, high
 
 
-def _clusters_to_name(model: VotingClassifierBase) -> NDArray[np.intp]:
+def _clusters_to_name(model: VotingClassifier) -> NDArray[np.intp]:
     """The largest clusters that hold a label, or a hundredth of the rows."""
     sizes, votes = model.clusters_["size"], model.clusters_["votes"]
-    notable = np.flatnonzero((votes > 0) | (sizes >= model._sample.index.weights.sum() / 100))
+    notable = np.flatnonzero(
+        (votes > 0) | (sizes >= model.model_.data.sample.index.weights.sum() / 100)
+    )
     return notable[np.argsort(-sizes[notable], kind="stable")[:_MAX_LEAVES]]
 
 
 def _branch_codes(
-    model: VotingClassifierBase, named: NDArray[np.intp], branch: Ids, below: Bools
+    model: VotingClassifier, named: NDArray[np.intp], branch: Ids, below: Bools
 ) -> Ids:
     """The class of the only named cluster in each branch, if it is large there; else -1."""
-    clusters, codes = model._clusters, np.full(len(below), -1, dtype=np.int32)
-    weights = model._sample.index.weights
+    clusters, codes = model.model_.clusters, np.full(len(below), -1, dtype=np.int32)
+    weights = model.model_.data.sample.index.weights
     sizes = below @ np.bincount(branch, weights, len(below))
     peaks = below[:, branch[clusters.peaks[named]]]
     for column, cluster in enumerate(named):
@@ -182,7 +182,7 @@ def _branch_codes(
     return codes
 
 
-def _votes(model: VotingClassifierBase, cluster: int) -> str:
+def _votes(model: VotingClassifier, cluster: int) -> str:
     """The count of each of the leading classes, such as "a (5), b (1)"."""
     votes = model.cluster_votes_[cluster]
     cast = [code for code in np.argsort(-votes, kind="stable") if votes[code]]

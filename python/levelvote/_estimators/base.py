@@ -1,0 +1,278 @@
+"""The calls that both classifiers share. Each checks its input and asks the fitted record."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import validate_data
+
+from levelvote._data.checks import as_positions, as_rows, as_weights, check_number
+from levelvote._data.labels import read_labels
+from levelvote._data.sample import Queries
+from levelvote._fitting.method import Method
+from levelvote._model import Explanation, FittedModel
+from levelvote._review.batch_shift import estimate_shift
+from levelvote._review.label_check import suspect_labels
+from levelvote._review.shares import count_shares
+from levelvote._review.suggest import suggest_rows
+from levelvote._runtime.threads import threads
+from levelvote._typing import Floats, Rows
+
+
+class VotingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """An estimator whose labels vote in clusters. A subclass names the method that finds them.
+
+    All fitted state is the immutable `model_`, which `fit` and `relabel` replace in one assignment.
+    Each call reads it once, so it answers from the old model or the new, and never from a mixture.
+    """
+
+    _METHOD: ClassVar[type[Method]]
+    background: object
+    unlabeled: object
+    n_jobs: int | None
+    verbose: bool
+
+    def fit(
+        self, X: ArrayLike, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Find the clusters of `X` and let the labels vote in them.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            All rows, labeled or not.
+        y : array-like of shape (n_rows,), default=None
+            Integers or strings, with -1 or a missing value on unlabeled rows. None for no labels.
+        sample_weight : array-like of shape (n_rows,), default=None
+            How many times each row counts, in the density and in the vote.
+
+        Returns
+        -------
+        self
+        """
+        with self._fitting(steps=3) as advance:
+            self.model_ = method_of(self).fit(X, y, sample_weight, advance)
+        return self
+
+    def relabel(self, y: ArrayLike | None) -> Self:
+        """Vote again with other labels. Equals a fresh `fit`, without its search for neighbours.
+
+        Parameters
+        ----------
+        y : array-like of shape (n_rows,)
+            All labels of the fitted rows, old and new. New classes are welcome.
+
+        Returns
+        -------
+        self
+        """
+        model = self.model_
+        with self._fitting(steps=1) as advance:
+            self.model_ = method_of(self).relabel(model, y)
+            advance()
+        return self
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """The class of each row of `X`, or `unlabeled_` for a reject; shape (n_rows,)."""
+        with self._reading() as model:
+            return model.classes.decode(model.classify(self._queries(model, X)))
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """Probabilities of `classes_`, given that a row is of one; shape (n_rows, n_classes)."""
+        with self._reading() as model:
+            return model.proba(self._queries(model, X))
+
+    def explain(self, X: ArrayLike | None = None) -> Explanation:
+        """The class of each row, with its confidence, its cluster and the reason.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features), default=None
+            The rows to explain. None for those of the fit.
+
+        Returns
+        -------
+        Explanation
+            Arrays `label`, `confidence`, `cluster` and `reason`, of shape (n_rows,).
+        """
+        with self._reading() as model:
+            return model.explain(None if X is None else self._queries(model, X))
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The share of the labeled rows that `predict` gets right. A reject counts as wrong."""
+        predicted = self.predict(X)
+        weights = as_weights(sample_weight, len(predicted))
+        # The fit has settled what -1 means, so a fold with only class 1 is not ambiguous.
+        marker = -1 if self.unlabeled == "auto" and self.unlabeled_ == -1 else self.unlabeled
+        counted = None if weights is None else weights > 0
+        classes, codes = read_labels(
+            y, len(predicted), marker, background=self.background, counted=counted
+        )
+        labeled = codes >= 0
+        if not labeled.any():
+            raise ValueError("y has no labeled row to score. Pass rows whose class is known.")
+        right = predicted[labeled].astype(object) == classes.names.astype(object)[codes[labeled]]
+        return float(np.average(right, weights=None if weights is None else weights[labeled]))
+
+    def suggest(self, n: int = 10, *, exclude: ArrayLike | None = None) -> NDArray[np.intp]:
+        """The fitted rows that are most worth labelling next, as a diverse batch.
+
+        Parameters
+        ----------
+        n : int, default=10
+            How many rows to suggest. Fewer come back only if no more are left.
+        exclude : array-like, default=None
+            Rows that cannot be labeled, as positions or as a mask. Their copies are left out too.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            Positions in the fitted `X`, the best first. None equals a labeled row.
+        """
+        check_number("n", n, 0, whole=True)
+        with self._reading() as model:
+            excluded = as_positions([] if exclude is None else exclude, model.data.n_rows)
+            return suggest_rows(model, n, excluded)
+
+    def left_out_proba(self) -> tuple[NDArray[np.intp], Floats]:
+        """What the other labels say about each labeled row.
+
+        The clusters stay as they are, so these probabilities are somewhat optimistic.
+
+        Returns
+        -------
+        rows : ndarray of shape (n_labeled,)
+            The positions of the labeled rows.
+        proba : ndarray of shape (n_labeled, n_classes)
+            The probabilities of `classes_` without the row's label, or equal labels on its copies.
+        """
+        with self._reading() as model:
+            return model.labels.rows.copy(), model.left_out()[model.labels.entries]
+
+    def check_labels(self) -> NDArray[np.void]:
+        """The given labels that were outvoted or look wrong, the most suspect first.
+
+        Returns
+        -------
+        structured ndarray
+            Fields `row`, `given`, `suggested`, `suspicion` (the chance of the suggested class
+            against the given one, by the other labels) and `outvoted` (by the row's cluster).
+        """
+        with self._reading() as model:
+            return suspect_labels(model)
+
+    def class_shares(
+        self, X: ArrayLike | None = None, groups: ArrayLike | None = None, *, level: float = 0.95
+    ) -> NDArray[np.void]:
+        """The share of the rows that `predict` gives to each class, with an interval.
+
+        The interval allows for the sampling of the rows, and for all the errors that the model
+        expects of itself falling one way. That part is an estimate, not a guarantee, and cannot
+        allow for a shift between `X` and the fit.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features), default=None
+            The rows to count. None for those of the fit, with their weights.
+        groups : array-like of shape (n_rows,), default=None
+            Integers or strings, such as each row's sample. Shares are then per group.
+        level : float, default=0.95
+            The confidence level of the sampling part.
+
+        Returns
+        -------
+        structured ndarray
+            Fields `group` (if given), `class`, `share`, `low` and `high`. If any row is rejected,
+            `unlabeled_` is listed as a class, so each group's shares sum to 1.
+        """
+        check_number("level", level, 0, 1, above=True)
+        with self._reading() as model:
+            queries = None if X is None else self._queries(model, X)
+            return count_shares(model, queries, groups, level)
+
+    def batch_shift(self, X: ArrayLike) -> Floats:
+        """How far a new sample lies from the fitted rows in each column, as from a batch effect.
+
+        Subtract it before asking about the sample: ``model.predict(X - model.batch_shift(X))``.
+        Each class is compared with itself, so their shares may differ; the background is left out.
+        It finds shifts of less than half the distance between classes.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            One whole sample. The metric must be Euclidean.
+
+        Returns
+        -------
+        ndarray of shape (n_features,)
+        """
+        with self._reading() as model:
+            return estimate_shift(model, self._rows(model, X))
+
+    classes_ = property(lambda self: self.model_.classes.names)
+    unlabeled_ = property(lambda self: self.model_.classes.marker)
+    scale_ = property(lambda self: self.model_.data.space.divisors)
+    n_features_in_ = property(lambda self: self.model_.data.n_features)
+    transduction_ = property(lambda self: self._cached("transduction"))
+    cluster_labels_ = property(lambda self: self._cached("row_clusters"))
+    clusters_ = property(lambda self: self._cached("cluster_table"))
+    cluster_votes_ = property(lambda self: self.model_.clusters.votes)
+
+    @property
+    def feature_names_in_(self) -> NDArray[np.object_]:
+        if (names := self.model_.data.names) is None:
+            raise AttributeError("The fitted X had no column names.")
+        return np.array(names, dtype=object)
+
+    @property
+    def model_(self) -> FittedModel:
+        try:
+            model: FittedModel = vars(self)["model_"]
+        except KeyError:
+            message = f"This {type(self).__name__} is not fitted yet. Call fit first."
+            raise NotFittedError(message) from None
+        return model
+
+    @model_.setter
+    def model_(self, model: FittedModel) -> None:
+        vars(self)["model_"] = model
+
+    @contextmanager
+    def _fitting(self, steps: int) -> Iterator[Callable[[], object]]:
+        with threads(self.n_jobs), ExitStack() as stack:
+            if self.verbose:  # even a disabled bar would start a thread
+                from tqdm.auto import tqdm
+
+                yield stack.enter_context(tqdm(total=steps, desc=type(self).__name__)).update
+            else:
+                yield lambda: None
+
+    @contextmanager
+    def _reading(self) -> Iterator[FittedModel]:
+        with threads(self.n_jobs):
+            yield self.model_
+
+    def _cached(self, name: str) -> Any:
+        if name in vars(model := self.model_):  # users index these in loops
+            return getattr(model, name)
+        with threads(self.n_jobs):
+            return getattr(model, name)
+
+    def _rows(self, model: FittedModel, X: ArrayLike) -> Rows:
+        rows, data = as_rows(X), model.data
+        # scikit-learn's check would cost more than a one-row prediction.
+        if type(X) is not np.ndarray or data.names or rows.shape[1] != data.n_features:
+            validate_data(self, X, reset=False, skip_check_array=True)
+        return rows
+
+    def _queries(self, model: FittedModel, X: ArrayLike) -> Queries:
+        return model.data.locate(self._rows(model, X))
+
+
+def method_of(estimator: VotingClassifier) -> Method:
+    """The estimator's method under its present parameters, which are checked."""
+    return estimator._METHOD.of(vars(estimator))

@@ -1,0 +1,36 @@
+"""Each class as one heavy-tailed ellipsoid, fitted to all the landmarks that it has won."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import softmax
+
+from levelvote._typing import Floats
+
+_TAIL = 5.0  # Student's degrees of freedom
+_POOLED_SHARE = 0.3  # the least that a class's covariance borrows from the others
+_ROUND_SHARE = 0.05
+_SIZE_POWER = 0.25  # the sizes are only guesses, and believing them would feed the large classes
+
+
+def ellipsoid_probabilities(points: Floats, classes: NDArray[np.intp], n_classes: int) -> Floats:
+    """The probability of each class at each point, given a guess of the points' `classes`."""
+    dim = points.shape[1]
+    points = np.clip(points, -1e3, 1e3)
+    sizes = np.bincount(classes, minlength=n_classes)
+    members = np.split(points[np.argsort(classes, kind="stable")], np.cumsum(sizes)[:-1])
+    present = np.flatnonzero(sizes)
+    means = np.array([members[code].mean(axis=0) for code in present])
+    offsets = (members[code] - mean for code, mean in zip(present, means, strict=True))
+    scatters = np.array([offset.T @ offset for offset in offsets])
+    pooled = scatters.sum(axis=0) / len(points)
+    pooled += (_ROUND_SHARE * pooled.trace() / dim + 1e-12) * np.eye(dim)
+    own = (scatters + 2 * dim * pooled) / (sizes[present, None, None] + 2 * dim)
+    whitenings = np.linalg.inv(np.linalg.cholesky(own + _POOLED_SHARE * (pooled - own)))
+    columns = np.ascontiguousarray(points.T)
+    logs = np.full((n_classes, len(points)), -np.inf)
+    for code, mean, whitening in zip(present, means, whitenings, strict=True):
+        white = whitening @ columns
+        white -= (whitening @ mean)[:, None]
+        logs[code] = -(_TAIL + dim) / 2 * np.log1p(np.einsum("ij,ij->j", white, white) / _TAIL)
+        logs[code] += np.log(whitening.diagonal()).sum() + _SIZE_POWER * np.log(sizes[code])
+    return np.asarray(softmax(logs, axis=0).T)

@@ -1,1 +1,0 @@
-"""Clusters at every level: the tree, its branches, and the classifier that votes in them."""

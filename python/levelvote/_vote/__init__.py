@@ -1,0 +1,1 @@
+"""The labels' choice of clusters, and their vote in them."""
