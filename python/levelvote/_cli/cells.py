@@ -99,7 +99,9 @@ def look_like_numbers(cells: pa.Array) -> Bools:
 
 
 def are_missing(cells: pa.Array) -> Bools:
-    """Which texts are blank, or a word for a missing value."""
+    """Which cells are null, blank, or a word for a missing value."""
+    if not is_text(cells):
+        return np.asarray(cells.is_null(nan_is_null=True))
     words = pc.utf8_lower(pc.utf8_trim_whitespace(cells.fill_null("")))
     return np.asarray(pc.is_in(words, pa.array(["", *MISSING_WORDS])))
 

@@ -78,14 +78,10 @@ def _objection(name: str, column: pa.ChunkedArray) -> str | None:
     if _TIME_NAME.search(name):
         return "time"
     column = cells.plain(column)
-    if cells.is_text(column):
-        column = column.filter(~cells.are_missing(column))
-    elif not cells.is_numeric(column):
+    if not cells.is_text(column) and not cells.is_numeric(column):
         return "not numbers"
-    column = column.drop_null()
-    if not len(column):
+    if not len(some := _sample(column)):
         return "empty"
-    some = column.take(np.arange(0, len(column), len(column) // _JUDGED_ROWS + 1))
     values = cells.numbers(some, decimal_comma=False)
     if cells.is_text(column):
         if np.isnan(values).any() and not _mostly_numbers(some):
@@ -99,6 +95,18 @@ def _objection(name: str, column: pa.ChunkedArray) -> str | None:
     if _CODE_NAME.fullmatch(name):
         return "code"
     return "id" if _counts_rows(name, cells.numbers(column, decimal_comma=False)) else None
+
+
+def _sample(column: pa.Array) -> pa.Array:
+    """Some cells that are not missing, from all over the column."""
+
+    def spread(part: pa.Array) -> pa.Array:
+        return part.take(np.arange(0, len(part), len(part) // _JUDGED_ROWS + 1))
+
+    some = spread(column)
+    if cells.are_missing(some).mean() > 0.5:
+        some = spread(column.filter(~cells.are_missing(column)))
+    return some.filter(~cells.are_missing(some))
 
 
 def _mostly_numbers(texts: pa.Array) -> bool:

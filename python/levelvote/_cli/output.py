@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
@@ -29,8 +29,12 @@ def write_table(
     header: Sequence[str],
     dialect: Dialect,
     verbatim: bool,
+    numeric: Collection[int] = (),
 ) -> list[str]:
-    """Write at least one batch, and return notes. Text gets the `header` and the `dialect`."""
+    """Write at least one batch, and return notes. Text gets the `header` and the `dialect`.
+
+    The columns at the positions `numeric` are known to hold numbers, and so no formulas.
+    """
     if path.suffix.lower() in PARQUET:
         _write_parquet(path, batches)
         return []
@@ -42,19 +46,23 @@ def write_table(
         return []
     separator = "," if dialect.separator in (None, "\t", " ") else dialect.separator
     separator = "\t" if path.suffix.lower() == ".tsv" else separator
-    titles = pa.record_batch([[title] for title in header], list(map(str, range(len(header)))))
     encoder, n_guarded = codecs.getincrementalencoder(dialect.encoding or "utf-8")(), 0
+
+    def written(column: pa.Array, unguarded: bool) -> tuple[pa.Array, int]:
+        texts = _as_text(column, dialect)
+        texts, count = (texts, 0) if unguarded or cells.is_numeric(column) else _guarded(texts)
+        return _quoted(texts, separator), count
+
+    titles = [pa.array([title]) for title in header], [verbatim] * len(header)
+    exempt = [verbatim or position in numeric for position in range(len(header))]
     with path.open("wb") as file:
-        for batch in chain([titles], batches):
-            columns = [_as_text(column, dialect) for column in batch.columns]
-            if not verbatim:
-                columns, counts = zip(*map(_guarded, columns), strict=True)
-                n_guarded += sum(counts)
-            quoted = [_quoted(column, separator) for column in columns]
-            lines = pc.binary_join_element_wise(*quoted, separator)
+        for part in chain([titles], ((batch.columns, exempt) for batch in batches)):
+            columns, counts = zip(*map(written, *part), strict=True)
+            n_guarded += sum(counts)
+            lines = pc.binary_join_element_wise(*columns, separator)
             text = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0]
             try:
-                file.write(encoder.encode(text.as_py() + "\n"))
+                file.write(encoder.encode(text.as_py()) + encoder.encode("\n"))
             except UnicodeEncodeError as error:
                 raise ValueError(
                     f'"{error.object[error.start]}" cannot be written in {dialect.encoding}. '
@@ -97,10 +105,16 @@ def _as_text(column: pa.Array, dialect: Dialect) -> pa.Array:
     return texts
 
 
+def _holds_any(column: pa.Array, characters: str) -> bool:
+    """Whether a cell may hold one of these, which is far quicker to tell than which cell does."""
+    content = bytes(column.buffers()[2] or b"")
+    return any(character in content for character in characters.encode())
+
+
 def _quoted(column: pa.Array, separator: str) -> pa.Array:
     """The cells, in quotes where they need them. Arrow's writer would quote all."""
-    special, content = f'"\r\n{separator}', bytes(column.buffers()[2] or b"")
-    if not any(character in content for character in special.encode()):
+    special = f'"\r\n{separator}'
+    if not _holds_any(column, special):
         return column
     quoted = pc.binary_join_element_wise('"', pc.replace_substring(column, '"', '""'), '"', "")
     return pc.if_else(cells.matching(column, f"[{re.escape(special)}]"), quoted, column)
@@ -108,6 +122,8 @@ def _quoted(column: pa.Array, separator: str) -> pa.Array:
 
 def _guarded(column: pa.Array) -> tuple[pa.Array, int]:
     """The column with an apostrophe before each formula, and their number."""
+    if not _holds_any(column, "-+=@\t\r"):
+        return column, 0
     with suppress(pa.ArrowInvalid):  # numbers are the bulk, and quicker to read than to match
         column[:_PROBE].cast(pa.float64())  # because a cast that fails is slow
         column.cast(pa.float64())
