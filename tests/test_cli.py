@@ -233,6 +233,12 @@ def test_files_of_labels_overrule_the_table_and_must_fit_it():
         classify(cells(), "--label", "id")
 
 
+def test_the_command_has_the_estimator_s_defaults():
+    classify(cells(), "--save", "model.lv")
+    saved, usual = lv.load("model.lv").get_params(), lv.ClusterTreeClassifier().get_params()
+    assert {name for name in usual if saved[name] != usual[name]} <= {"scale", "unlabeled"}
+
+
 def test_the_method_s_options_reach_the_model():
     prior = [f"--class-prior={share}" for share in ("b cell=50%", "T cell=.3", "NK cell=0.2")]
     more = ["--background", "nk cell", "--min-confidence", "0.1", "--metric", "cosine"]

@@ -16,18 +16,16 @@ from levelvote._cli.fitting import Problem
 from levelvote._cli.output import write_table
 from levelvote._cli.table import folded
 from levelvote._cli.terminal import with_progress
-from levelvote._estimators.base import VotingClassifier
-from levelvote._model import Explanation
+from levelvote._model import Explanation, FittedModel
+from levelvote._runtime.threads import threads
 from levelvote._storage.files import replacing
 from levelvote._typing import Bools
 
 
-def answer_columns(
-    model: VotingClassifier, why: Explanation | None, usable: Bools
-) -> pa.RecordBatch:
+def answer_columns(model: FittedModel, why: Explanation | None, usable: Bools) -> pa.RecordBatch:
     """A row of answers for each row, from the explanation of the `usable` ones, if any are."""
-    classes = pa.array(model.classes_.tolist())
-    label, confidence, cluster, reason = why or (model.classes_[:0], [], [], [])
+    classes = pa.array(model.classes.names.tolist())
+    label, confidence, cluster, reason = why or (model.classes.names[:0], [], [], [])
     predicted = pa.array(label, from_pandas=True)
     if pa.types.is_null(predicted.type):  # nothing in it tells the type
         predicted = predicted.cast(classes.type)
@@ -42,11 +40,12 @@ def answer_columns(
     return pa.record_batch([*answers, reasons.fill_null(summary.BAD_ROW)], list(ANSWERS))
 
 
+@threads(None)
 def write_classified(
-    problem: Problem, model: VotingClassifier, path: Path, verbatim: bool = False
+    problem: Problem, model: FittedModel, path: Path, verbatim: bool = False
 ) -> list[str]:
     """Write the fitted table with its answers. Returns the summary."""
-    why = model.explain()._replace(label=model.transduction_)
+    why = model.explain(None)._replace(label=model.transduction)
     answers, batches = answer_columns(model, why, problem.usable), problem.rows.to_batches()
     starts = np.cumsum([0, *map(len, batches)])
     parts = ((b, answers.slice(at, len(b))) for b, at in zip(batches, starts, strict=False))
@@ -67,24 +66,27 @@ def write_answers(
     suffix = _free_suffix(table.names + table.titles)
     added = [name + suffix for name in ANSWERS]
     # Every cell of these is known to be a number, which Parquet or a workbook should hold as one.
-    typed = (
-        path.suffix.lower() in PARQUET + WORKBOOK and table.is_text and not features.skip_bad_rows
-    )
-    numeric = set(features.names if typed else ())
+    numeric = [table.names.index(name) for name in features.names if not features.skip_bad_rows]
+    typed = numeric if table.is_text and path.suffix.lower() in PARQUET + WORKBOOK else []
 
     def joined() -> Iterator[pa.RecordBatch]:
         for batch, answers in parts:
             tally.add(answers)
-            columns = [
-                cells.numbers(column, table.dialect.decimal_comma) if name in numeric else column
-                for name, column in zip(table.names, batch.columns, strict=True)
-            ]
+            columns = batch.columns
+            for position in typed:
+                values = cells.numbers(columns[position], table.dialect.decimal_comma)
+                columns[position] = pa.array(values, mask=np.isnan(values))
             own = table.schema or pa.record_batch(columns, table.names).schema
             fields = [*own, *answers.rename_columns(added).schema]
             yield pa.record_batch(columns + answers.columns, schema=pa.schema(fields, own.metadata))
 
     notes = write_table(
-        path, with_progress("Writing", joined()), table.header + added, table.dialect, verbatim
+        path,
+        with_progress("Writing", joined()),
+        table.header + added,
+        table.dialect,
+        verbatim,
+        numeric,
     )
     renamed = f"The table has such columns already, so the new ones are {', '.join(added)}."
     return tally, notes + [renamed] * bool(suffix)

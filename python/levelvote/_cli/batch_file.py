@@ -12,18 +12,16 @@ from levelvote._cli.labels import LABEL_COLUMN, label_column
 from levelvote._cli.matching import ROW_COLUMN, check_ids
 from levelvote._cli.output import write_table
 from levelvote._cli.table import take
-from levelvote._estimators.base import VotingClassifier
+from levelvote._model import FittedModel
 from levelvote._storage.files import replacing
 
 GUESS_COLUMN = "levelvote_guess"
 
 
-def guesses(
-    problem: Problem, model: VotingClassifier, rows: NDArray[np.intp]
-) -> dict[str, pa.Array]:
+def guesses(problem: Problem, model: FittedModel, rows: NDArray[np.intp]) -> dict[str, pa.Array]:
     """The column that shows the model's answers for some fitted rows, once it has any."""
-    known = set(model.classes_.tolist())
-    answers = [name if name in known else None for name in model.transduction_[rows].tolist()]
+    known = set(model.classes.names.tolist())
+    answers = [name if name in known else None for name in model.transduction[rows].tolist()]
     return {GUESS_COLUMN: pa.array(answers)} if known else {}
 
 

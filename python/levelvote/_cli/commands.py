@@ -5,18 +5,21 @@ from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 
 from levelvote._cli import summary
 from levelvote._cli.answers import answer_columns, write_answers, write_classified
 from levelvote._cli.batch_file import guesses, write_batch
 from levelvote._cli.files import check_suffix, check_targets, open_table
-from levelvote._cli.fitting import fit, read_problem
+from levelvote._cli.fitting import as_estimator, fit, read_problem
 from levelvote._cli.model_file import SavedModel, save_model
 from levelvote._cli.options import Job
 from levelvote._cli.output import SUFFIXES, check_fits
 from levelvote._cli.picture import check_picture, draw
 from levelvote._cli.terminal import counted, listed
+from levelvote._review.suggest import suggest_rows
+from levelvote._runtime.threads import threads
 from levelvote._storage.files import replacing
 
 
@@ -39,12 +42,13 @@ def classify(
     with ExitStack() as drafts:
         lines = write_classified(problem, model, drafts.enter_context(replacing(output)), verbatim)
         if picture is not None:
-            draw(model, drafts.enter_context(replacing(picture)))
+            draw(as_estimator(problem, model), drafts.enter_context(replacing(picture)))
         if model_path is not None:
             save_model(problem, model, model_path)
     return lines
 
 
+@threads(None)
 def suggest(job: Job, n: int, output: Path | None) -> list[str]:
     """Choose the rows to label next, and perhaps write them as a file to fill in."""
     check_targets([output], job.sources)
@@ -53,7 +57,7 @@ def suggest(job: Job, n: int, output: Path | None) -> list[str]:
         raise ValueError(f"{output} exists, and may hold your labels. Choose another name.")
     problem = read_problem(job)
     model = fit(problem)
-    chosen = model.suggest(n, exclude=problem.labels.passed_over[problem.usable])
+    chosen = suggest_rows(model, n, np.flatnonzero(problem.labels.passed_over[problem.usable]))
     rows = problem.table_rows(chosen)
     if not rows:
         raise ValueError(
@@ -68,6 +72,7 @@ def suggest(job: Job, n: int, output: Path | None) -> list[str]:
     )
 
 
+@threads(None)
 def predict(model_path: Path, job: Job, output: Path, verbatim: bool) -> list[str]:
     """Answer a table batch by batch. Returns the summary."""
     check_targets([output], [model_path, *job.sources])
@@ -84,7 +89,7 @@ def predict(model_path: Path, job: Job, output: Path, verbatim: bool) -> list[st
             start = 0
             for batch in chain([first], batches):
                 X, usable = features.read(batch, start)
-                why = model.explain(X[usable]) if usable.any() else None
+                why = model.explain(model.data.locate(X[usable])) if usable.any() else None
                 yield batch, answer_columns(model, why, usable)
                 start += len(batch)
 

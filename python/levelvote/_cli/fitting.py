@@ -1,9 +1,10 @@
 """From a table and the options to a fitted classifier."""
 
 import re
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,8 +19,10 @@ from levelvote._cli.options import Job
 from levelvote._cli.scaling import divisors, latitude_first
 from levelvote._cli.spelling import Spelling
 from levelvote._cli.table import Table
-from levelvote._cli.terminal import listed
-from levelvote._estimators.tree import ClusterTreeClassifier
+from levelvote._cli.terminal import listed, progress
+from levelvote._fitting.tree import TreeMethod
+from levelvote._model import FittedModel
+from levelvote._runtime.threads import threads
 from levelvote._typing import Bools, Floats
 
 
@@ -35,6 +38,16 @@ class Problem:
     usable: Bools
     X: Floats
     labels: Labels
+
+    @cached_property
+    def scale(self) -> Floats | None:
+        """What to divide the features by."""
+        return divisors(self.features, self.X, self.job.method.scale.value)
+
+    @property
+    def target(self) -> Target:
+        """What `gather_labels` and `read_file` match labels to."""
+        return Target(self.table, self.rows, self.features.names, self.job.labelling.id)
 
     def table_rows(self, fitted_rows: NDArray[np.intp]) -> list[int]:
         """The positions in the table of rows of `X`."""
@@ -66,21 +79,36 @@ def read_problem(job: Job) -> Problem:
     )
 
 
-def fit(problem: Problem) -> ClusterTreeClassifier:
-    """Fit the usable rows."""
-    job = problem.job
-    method, spelling, background = job.method, problem.labels.spelling, job.labelling.background
-    model = ClusterTreeClassifier(
+def method_of(problem: Problem) -> TreeMethod:
+    """The estimator's parameters, as the options give them."""
+    method, background = problem.job.method, problem.job.labelling.background
+    spelling = problem.labels.spelling
+    return TreeMethod(
         class_prior=_shares(method.class_prior or (), spelling) or None,
         outside=method.outside.value,
         min_confidence=method.min_confidence,
         background=None if background is None else spelling.known_class(background, "--background"),
         unlabeled=None,
         metric=method.metric.value,
-        scale=divisors(problem.features, problem.X, method.scale.value),
-        verbose=sys.stderr.isatty(),
+        scale=problem.scale,
     )
-    return model.fit(problem.X, problem.labels.classes[problem.usable])
+
+
+@threads(None)
+def fit(problem: Problem) -> FittedModel:
+    """Fit the usable rows. The estimator is left out, as scikit-learn takes a second to import."""
+    with progress("Fitting", total=3) as advance:
+        y = problem.labels.classes[problem.usable]
+        return method_of(problem).fit(problem.X, y, advance=lambda: advance(1))
+
+
+def as_estimator(problem: Problem, model: FittedModel) -> Any:
+    """The `ClusterTreeClassifier` that holds a model of the problem."""
+    from levelvote._estimators.tree import ClusterTreeClassifier
+
+    estimator = ClusterTreeClassifier(**vars(method_of(problem)))
+    estimator.model_ = model
+    return estimator
 
 
 def _shares(options: Sequence[str], spelling: Spelling) -> dict[object, float]:

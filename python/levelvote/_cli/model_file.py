@@ -1,42 +1,40 @@
 """Saved models that remember how their table was read."""
 
 from collections.abc import Sequence
-from copy import copy
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 import pyarrow as pa
 
-from levelvote import load, save
 from levelvote._cli.columns import choose_features
 from levelvote._cli.features import Features
-from levelvote._cli.fitting import Problem
+from levelvote._cli.fitting import Problem, method_of
 from levelvote._cli.options import Columns, Job
 from levelvote._cli.table import Table
 from levelvote._cli.terminal import listed
-from levelvote._estimators.base import VotingClassifier
+from levelvote._model import FittedModel
+from levelvote._storage.model_file import ModelFile
 
 
-def save_model(problem: Problem, model: VotingClassifier, path: Path) -> None:
+def save_model(problem: Problem, model: FittedModel, path: Path) -> None:
     """Save the model with the names of its columns, and the options that read its table."""
-    job, model = problem.job, copy(model)
+    job = problem.job
     names = None if problem.table.is_anonymous else tuple(problem.features.names)
     reading = {
         "encoding": job.dialect.encoding,
         "decimal_comma": job.dialect.decimal_comma,
         "skip_bad_rows": job.columns.skip_bad_rows,
     }
-    data = replace(model.model_.data, names=names, source=reading)
-    model.model_ = replace(model.model_, data=data)
-    save(model, path)
+    model = replace(model, data=replace(model.data, names=names, source=reading))
+    ModelFile("ClusterTreeClassifier", vars(method_of(problem)), model).write(path)
 
 
 @dataclass(frozen=True)
 class SavedModel:
     """A `model` that takes plain arrays, with the `names` and the `reading` options of its fit."""
 
-    model: VotingClassifier
+    model: FittedModel
     names: Sequence[str]
     reading: dict[str, Any]
 
@@ -45,12 +43,10 @@ class SavedModel:
         """Read a model that the command or `levelvote.save` wrote."""
         if not path.is_file():
             raise ValueError(f"There is no model {path}. Make one with classify --save.")
-        model = load(path)
-        if not len(model.classes_):
+        model = ModelFile.read(path).model
+        if not len(model.classes.names):
             raise ValueError(f"{path} was fitted without labels. Label some rows and fit again.")
-        data = model.model_.data
-        model.model_ = replace(model.model_, data=replace(data, names=None))
-        return cls(model, list(data.names or ()), dict(data.source))
+        return cls(model, list(model.data.names or ()), dict(model.data.source))
 
     def completed(self, job: Job) -> Job:
         """The job with the options of the fit, where it has none of its own."""
@@ -70,9 +66,9 @@ class SavedModel:
             names = choose_features(table, pa.Table.from_batches([first]), wishes, None)[0]
             if sorted(names) == sorted(self.names):
                 names = list(self.names)
-        if len(names) != self.model.n_features_in_:
+        if len(names) != self.model.data.n_features:
             raise ValueError(
-                f"The model takes {self.model.n_features_in_} columns, but {table.path} gives "
+                f"The model takes {self.model.data.n_features} columns, but {table.path} gives "
                 f"{len(names)}: {listed(names)}. Name them in order with --features."
             )
-        return Features(table, names, self.model.metric, bool(wishes.skip_bad_rows))
+        return Features(table, names, self.model.data.space.metric, bool(wishes.skip_bad_rows))

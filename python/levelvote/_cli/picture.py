@@ -2,10 +2,10 @@
 
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from levelvote._cli import needs_extra
 from levelvote._cli.files import check_suffix
-from levelvote._estimators.base import VotingClassifier
 
 
 def check_picture(path: Path | None) -> None:
@@ -15,7 +15,7 @@ def check_picture(path: Path | None) -> None:
         raise ValueError(needs_extra("--plot", ["matplotlib"], "plot"))
 
 
-def draw(model: VotingClassifier, path: Path) -> None:
+def draw(model: Any, path: Path) -> None:
     """The rows by class, beside the tree of clusters with its votes."""
     from matplotlib.figure import Figure
 

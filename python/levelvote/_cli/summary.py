@@ -11,7 +11,8 @@ from levelvote._cli.columns import explained
 from levelvote._cli.fitting import Problem
 from levelvote._cli.table import take
 from levelvote._cli.terminal import aligned, counted, listed
-from levelvote._estimators.base import VotingClassifier
+from levelvote._model import FittedModel
+from levelvote._review.label_check import suspect_labels
 
 BAD_ROW = "bad row"
 
@@ -32,17 +33,17 @@ class Tally:
                 counter[entry["values"]] += entry["counts"]
 
 
-def describe_reading(problem: Problem, model: VotingClassifier) -> list[str]:
+def describe_reading(problem: Problem, model: FittedModel) -> list[str]:
     """Which columns were used and how, and each liberty taken in reading them."""
     names, table = problem.features.names, problem.table
     scaling = "none"
-    if model.scale_ is not None:
-        pairs = zip(names, model.scale_, strict=True)
+    if model.data.space.divisors is not None:
+        pairs = zip(names, model.data.space.divisors, strict=True)
         scaling = listed((f"{name} / {divisor:.3g}" for name, divisor in pairs), 4)
     lines = [f"Rows:      {len(problem.rows):,}", f"Features:  {listed(names, 20)}"]
     if problem.left_out:
         lines.append(f"Left out:  {listed(explained(problem.left_out), 20)}")
-    lines.append(f"Scaling:   {scaling}; {model.metric} distance")
+    lines.append(f"Scaling:   {scaling}; {model.data.space.metric} distance")
     if len(bad := np.flatnonzero(~problem.usable)):
         places = listed(table.places(bad[:_MAX_FINDINGS].tolist())) + ", ..." * (
             len(bad) > _MAX_FINDINGS
@@ -53,12 +54,12 @@ def describe_reading(problem: Problem, model: VotingClassifier) -> list[str]:
     return lines + table.notes + problem.labels.spelling.notes
 
 
-def describe_answers(model: VotingClassifier, tally: Tally) -> list[str]:
+def describe_answers(model: FittedModel, tally: Tally) -> list[str]:
     """The rows and labels of each class, and how many rows were answered and why."""
     n_rows, predicted = tally.reasons.total(), tally.predictions
-    given = np.bincount(model.model_.labels.codes, minlength=len(model.classes_))
+    given = np.bincount(model.labels.codes, minlength=len(model.classes.names))
     classes = sorted(
-        zip(model.classes_.tolist(), given, strict=True), key=lambda pair: -predicted[pair[0]]
+        zip(model.classes.names.tolist(), given, strict=True), key=lambda pair: -predicted[pair[0]]
     )
     rows = [
         (name, f"{labels:,}", f"{predicted[name]:,}", f"{predicted[name] / n_rows:.1%}")
@@ -78,13 +79,13 @@ def describe_answers(model: VotingClassifier, tally: Tally) -> list[str]:
     return lines
 
 
-def describe_findings(problem: Problem, model: VotingClassifier) -> list[str]:
+def describe_findings(problem: Problem, model: FittedModel) -> list[str]:
     """The largest clusters without a label, and the most suspect labels."""
-    table, suspects = problem.table, model.check_labels()
-    unlabeled = np.flatnonzero(model.clusters_["reason"] == "unlabeled cluster")
-    largest = unlabeled[np.argsort(-model.clusters_["size"][unlabeled], kind="stable")]
+    table, suspects = problem.table, suspect_labels(model)
+    unlabeled = np.flatnonzero(model.cluster_table["reason"] == "unlabeled cluster")
+    largest = unlabeled[np.argsort(-model.cluster_table["size"][unlabeled], kind="stable")]
     largest, worst = largest[:_MAX_FINDINGS], suspects[:_MAX_FINDINGS]
-    clusters = model.clusters_[largest]
+    clusters = model.cluster_table[largest]
     rows = np.concatenate([clusters["representative"], worst["row"]])
     places = table.places(problem.table_rows(rows))
     lines = [f"Unlabeled clusters: {len(unlabeled) or 'none'}"]

@@ -2,7 +2,8 @@
 
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 _MAX_WIDTH = 40
@@ -41,15 +42,24 @@ def aligned(header: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str
     return ["  " + "  ".join(cells).rstrip() for cells in zip(*columns, strict=True)]
 
 
-def with_progress(activity: str, batches: Iterable[Any]) -> Iterator[Any]:
-    """The batches, with a count of their rows on standard error if that is a terminal."""
+@contextmanager
+def progress(activity: str, **options: Any) -> Iterator[Callable[[int], object]]:
+    """A function that advances a bar on standard error, if that is a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
     from tqdm import tqdm
 
-    quiet = not sys.stderr.isatty()
-    with tqdm(desc=activity, unit=" rows", unit_scale=True, leave=False, disable=quiet) as bar:
+    with tqdm(desc=activity, leave=False, **options) as bar:
+        yield bar.update
+
+
+def with_progress(activity: str, batches: Iterable[Any]) -> Iterator[Any]:
+    """The batches, with a count of their rows."""
+    with progress(activity, unit=" rows", unit_scale=True) as advance:
         for batch in batches:
             yield batch
-            bar.update(len(batch))
+            advance(len(batch))
 
 
 def _shortened(text: str, width: int = _MAX_WIDTH) -> str:

@@ -3,8 +3,6 @@
 from abc import ABC, abstractmethod
 from typing import Any
 
-from sklearn.base import clone
-
 from levelvote._runtime.record import Record, cached
 
 
@@ -19,6 +17,8 @@ class Delegate(Record, ABC):
     @cached
     def fitted(self) -> Any:
         """A fitted clone of the estimator."""
+        from sklearn.base import clone
+
         estimator = clone(self.estimator, safe=False)
         self._fit(estimator)
         return estimator

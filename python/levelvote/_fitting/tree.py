@@ -9,6 +9,7 @@ from levelvote._data.counts import Labels
 from levelvote._data.dataset import Dataset
 from levelvote._fitting.method import Method
 from levelvote._geometry.branches import TreeGeometry
+from levelvote._geometry.landmarks import N_LANDMARKS
 from levelvote._model import FittedModel
 from levelvote._spreading.calibration import read_shares
 from levelvote._spreading.outside import supervised_rule
@@ -19,11 +20,11 @@ from levelvote._vote.branches import choose_branches
 class TreeMethod(Method):
     """The method of `ClusterTreeClassifier`."""
 
-    n_neighbors: int
-    min_cluster_size: float | None
-    class_prior: Mapping[object, float] | ArrayLike | None
-    n_landmarks: int
-    algorithm: str
+    n_neighbors: int = 10
+    min_cluster_size: float | None = None
+    class_prior: Mapping[object, float] | ArrayLike | None = None
+    n_landmarks: int = N_LANDMARKS
+    algorithm: str = "auto"
 
     def __post_init__(self) -> None:
         super().__post_init__()

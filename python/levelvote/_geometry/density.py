@@ -4,7 +4,6 @@ import math
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
-from sklearn.utils.validation import has_fit_parameter
 
 from levelvote._core import Index, log_add
 from levelvote._data.delegate import Delegate
@@ -136,6 +135,8 @@ class ModelDensity(Delegate):
         return Error(-math.log(self.n_neighbors) / 2, 1)
 
     def _fit(self, estimator: Any) -> None:
+        from sklearn.utils.validation import has_fit_parameter
+
         present = self.index.weights > 0
         points, weights = self.index.points[present].astype(np.float64), self.index.weights[present]
         if np.all(weights == 1):

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from sklearn.utils.extmath import randomized_svd
 
 from levelvote._core import Index, project
 from levelvote._data.sample import stride
@@ -86,6 +85,8 @@ def whitening_view(centred: Floats, *, projected: bool) -> View:
 
 def _principal_axes(offsets: Floats) -> Floats:
     """As rows: `FEW_COLUMNS` of them, or as many more as it takes to keep most of the variance."""
+    from sklearn.utils.extmath import randomized_svd
+
     wanted = _KEPT_VARIANCE * np.einsum("ij,ij->", offsets, offsets)
     for most in (FEW_COLUMNS, _MAX_AXES):
         count = min(most, *offsets.shape)

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils.validation import has_fit_parameter
 
 from levelvote._core import Index
 from levelvote._data.counts import LabelCounts
@@ -135,6 +134,8 @@ class Supervised(Delegate, Outside):
         return self.nearest.left_out()
 
     def _fit(self, estimator: Any) -> None:
+        from sklearn.utils.validation import has_fit_parameter
+
         labels, options = self.nearest.labels, {}
         rows = self.nearest.index.points[labels.groups].astype(np.float64)
         if np.any(labels.weights != 1) and has_fit_parameter(estimator, "sample_weight"):
