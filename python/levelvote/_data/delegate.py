@@ -33,6 +33,8 @@ class Delegate(Record, ABC):
 
 def seeded_clone(estimator: Any) -> Any:
     """A clone in which each unset `random_state` is 0, so that fitting it again changes nothing."""
+    from sklearn.base import clone
+
     estimator = clone(estimator, safe=False)
     parameters = estimator.get_params() if hasattr(estimator, "get_params") else {}
     unset = [k for k, value in parameters.items() if k.endswith("random_state") and value is None]
