@@ -224,6 +224,38 @@ def test_answers_of_any_type_go_to_parquet(call, classes, unlabeled, tmp_path):
         assert set(labels) == {*classes, model.unlabeled_}
 
 
+def test_an_audit_of_a_table_is_the_same_however_it_is_cut():
+    model = lv.LevelSetClassifier(mass=0.8).fit(X, Y)
+    whole = lvd.audit(model, da.from_array(X, -1))
+    audit = lvd.audit(model, da.from_array(X, ((5, 0, *[1000] * 11, 995), 1)))
+    np.testing.assert_equal((audit.rows, audit.X), (whole.rows, X[whole.rows]))
+    assert len(set(audit.rows)) == 300
+    predicted = model.predict(X)
+    model.relabel(None)  # too late to matter
+    report = audit.score(TRUTH[audit.rows])
+    assert report.accuracy == np.mean((predicted == TRUTH)[audit.rows])
+    assert report.low < np.mean(predicted == TRUTH) < report.high
+    np.testing.assert_equal(
+        dask.compute(report.label, report.accepted), (predicted, predicted >= 0)
+    )
+    assert report.coverage == np.mean(predicted >= 0)
+    assert report.shares["share"] == pytest.approx(np.bincount(TRUTH) / len(X), abs=0.04)
+
+
+def test_an_audit_of_a_shuffled_frame_certifies_its_surer_rows():
+    noisy = TABLE.assign(x=TABLE["x"] + np.random.default_rng(0).normal(0, X.std() / 3, len(X)))
+    model = lv.ClusterTreeClassifier().fit(noisy[["x", "y"]][:3000], NAMES[TRUTH[:3000]])
+    table = REORDERINGS["merge"](dd.from_pandas(noisy, 5))[["x", "y", "id"]]
+    truth = pd.Series(NAMES[TRUTH], TABLE["id"])
+    audit = lvd.audit(model, table, 500, keep=["id"])
+    report = audit.score(truth[audit.X["id"]], at_least=0.97)
+    answers = lvd.explain(model, table, keep=["id"])
+    accepted = answers[answers["confidence"] >= report.threshold].compute()
+    assert len(accepted) == report.accepted.sum().compute() == round(report.coverage * len(X))
+    assert 0.2 < report.coverage < 1
+    assert np.mean(accepted["label"].to_numpy() == truth[accepted["id"]].to_numpy()) >= 0.97
+
+
 class Traced(lv.LevelSetClassifier):
     """Answers with the process and the copy of the model that were asked."""
 

@@ -6,6 +6,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import beta
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
+from sklearn.feature_selection import SelectKBest
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import levelvote as lv
 from levelvote import metrics
@@ -121,3 +124,15 @@ def test_the_estimate_needs_a_fit_with_labels():
 def test_bad_input_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_the_estimate_takes_a_pipeline_whose_steps_ignore_the_labels():
+    X, y, _ = lv.datasets.moons().sample(400, n_labels=12, random_state=0)
+    inner = make_pipeline("passthrough", lv.LevelSetClassifier())
+    pipeline = make_pipeline(StandardScaler(), inner).fit(X, y)
+    direct = lv.LevelSetClassifier().fit(StandardScaler().fit_transform(X), y)
+    assert lv.metrics.estimate_accuracy(pipeline) == lv.metrics.estimate_accuracy(direct)
+    with pytest.raises(ValueError, match='"selectkbest" has learnt'):
+        lv.metrics.estimate_accuracy(make_pipeline(SelectKBest(k=1), direct).fit(X, y))
+    with pytest.raises(ValueError, match="got StandardScaler"):
+        lv.metrics.estimate_accuracy(pipeline[:1])

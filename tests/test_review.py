@@ -126,3 +126,15 @@ def test_a_batch_shift_needs_classes_and_a_euclidean_space(kind):
         kind().fit(rows, truth).batch_shift(rows[:5])
     with pytest.raises(ValueError, match="cosine"):
         kind(metric="cosine").fit(rows, truth).batch_shift(rows)
+
+
+@both
+def test_relabel_says_what_share_of_the_rows_changed_class(kind):
+    weights, names = 1.0 + TRUTH, np.array(["b", "c", "d", None])
+    model = kind(outside="spread").fit(X, names[Y], weights)
+    assert model.changed_ is None
+    assert model.relabel(names[Y]).changed_ == 0
+    names[2] = "a"  # which moves every class's position
+    assert model.relabel(names[Y]).changed_ == pytest.approx(0.5)
+    assert model.relabel(None).changed_ == 1
+    assert model.fit(X, Y).changed_ is None

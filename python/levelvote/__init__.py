@@ -15,9 +15,12 @@ if TYPE_CHECKING:
         log_density,
         radius_graph,
     )
+    from levelvote._review.audit import Audit, AuditReport
     from levelvote._vote.vote import majority_vote
 
 __all__ = [
+    "Audit",
+    "AuditReport",
     "ClusterTree",
     "ClusterTreeClassifier",
     "LevelSetClassifier",
@@ -33,6 +36,8 @@ __all__ = [
 
 _SUBMODULES = ("datasets", "distributed", "metrics", "model_selection", "plot", "text", "theory")
 _HOMES = {
+    "Audit": "_review.audit",
+    "AuditReport": "_review.audit",
     "ClusterTree": "_estimators.cluster_tree",
     "ClusterTreeClassifier": "_estimators.tree",
     "LevelSetClassifier": "_estimators.level_set",

@@ -1,11 +1,14 @@
 """Scores for classifiers that may reject a row, and the paper's excess risks."""
 
 import copy
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betaincinv
+from sklearn.base import BaseEstimator
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 
 from levelvote._data.checks import as_weights, check_number, refuse_rows
 from levelvote._data.labels import Classes, read_labels
@@ -35,7 +38,7 @@ class RiskCoverage(NamedTuple):
     risk : ndarray of float
         The share of those answers that are wrong.
     threshold : ndarray of float
-        The confidence, to be used as `min_confidence`; falling.
+        The confidence; falling.
     """
 
     coverage: Floats
@@ -207,7 +210,7 @@ def cluster_excess_risk(
 
 
 def estimate_accuracy(
-    model: VotingClassifier, *, n_splits: int = 10, level: float = 0.95
+    model: VotingClassifier | Pipeline, *, n_splits: int = 10, level: float = 0.95
 ) -> AccuracyEstimate:
     """Estimate a fitted model's accuracy on its own rows, with no further labels.
 
@@ -216,14 +219,14 @@ def estimate_accuracy(
     The estimate is of agreement with labels like those given, so wrong labels lower it, and it
     speaks for all rows only if the labeled ones were **drawn at random**. Equal numbers per class
     give about the mean recall instead. Rows from `suggest` are the hardest and the least
-    redundant, so they give too low a figure, often by far, and the interval does not apply: label a
-    random batch and use `score`. A class with one label always counts as missed, and each labeled
+    redundant, so they give too low a figure, often by far, and the interval does not apply: use the
+    model's `audit`. A class with one label always counts as missed, and each labeled
     row counts once, whatever its weight.
 
     Parameters
     ----------
-    model : ClusterTreeClassifier or LevelSetClassifier
-        Fitted with at least two labels. It is not changed.
+    model : ClusterTreeClassifier, LevelSetClassifier, or a Pipeline that ends in one
+        Fitted with at least two labels. It is not changed. No earlier step may learn from them.
     n_splits : int, default=10
         How many times to `relabel`; once per label if there are fewer.
     level : float, default=0.95
@@ -241,6 +244,7 @@ def estimate_accuracy(
     >>> estimate.accuracy, round(estimate.low, 2)
     (1.0, 0.78)
     """
+    model = _classifier_of(model)
     labels = model.model_.labels
     check_number("n_splits", n_splits, 2, whole=True)
     check_number("level", level, 0, 1, above=True)
@@ -260,6 +264,24 @@ def estimate_accuracy(
     # Each label is both tested and trained on, so errors come in pairs: about twice the variance.
     low, high = _clopper_pearson(accuracy, len(rows) / 2, level)
     return AccuracyEstimate(accuracy, low, high, answered, len(rows))
+
+
+def _classifier_of(model: Any) -> VotingClassifier:
+    if isinstance(model, VotingClassifier):
+        return model
+    if not isinstance(model, Pipeline):
+        raise ValueError(
+            "model must be one of levelvote's classifiers, or a Pipeline that ends in one; got "
+            f"{type(model).__name__}. Of a search, pass best_estimator_."
+        )
+    for name, step in model[:-1].get_params().items():
+        supervised = isinstance(step, BaseEstimator) and get_tags(step).target_tags.required
+        if supervised or hasattr(step, "score_func"):  # the tags of SelectKBest do not say so
+            raise ValueError(
+                f'Step "{name}" has learnt from the labels, so none can be hidden from it now. Use '
+                "cross_val_score with LabeledKFold, or an audit."
+            )
+    return _classifier_of(model[-1])
 
 
 def _clopper_pearson(share: float, n_trials: float, level: float) -> tuple[float, float]:

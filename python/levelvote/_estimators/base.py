@@ -15,9 +15,10 @@ from levelvote._data.labels import read_labels
 from levelvote._data.sample import Queries
 from levelvote._fitting.method import Method
 from levelvote._model import Explanation, FittedModel
+from levelvote._review.audit import Audit, draw_audit
 from levelvote._review.batch_shift import estimate_shift
 from levelvote._review.label_check import suspect_labels
-from levelvote._review.shares import count_shares
+from levelvote._review.shares import changed_share, count_shares
 from levelvote._review.suggest import suggest_rows
 from levelvote._runtime.threads import threads
 from levelvote._typing import Floats, Rows
@@ -31,6 +32,7 @@ class VotingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """
 
     _METHOD: ClassVar[type[Method]]
+    changed_: float | None
     background: object
     unlabeled: object
     n_jobs: int | None
@@ -72,7 +74,8 @@ class VotingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """
         model = self.model_
         with self._fitting(steps=1) as advance:
-            self.model_ = method_of(self).relabel(model, y)
+            new = method_of(self).relabel(model, y)
+            self.__dict__.update(model_=new, changed_=changed_share(model, new))
             advance()
         return self
 
@@ -137,6 +140,32 @@ class VotingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         with self._reading() as model:
             excluded = as_positions([] if exclude is None else exclude, model.data.n_rows)
             return suggest_rows(model, n, excluded)
+
+    def audit(self, n: int = 300, *, random_state: int = 0) -> Audit:
+        """Draw unlabeled rows at random, whose true classes will certify the present answers.
+
+        Parameters
+        ----------
+        n : int, default=300
+            How many rows to draw, or all if there are fewer. An audit cannot be topped up later.
+        random_state : int, default=0
+
+        Returns
+        -------
+        Audit
+            Label its `rows`, and pass their classes to its `score`.
+
+        Examples
+        --------
+        >>> import levelvote as lv
+        >>> X, y, truth = lv.datasets.moons(clutter=0).sample(5000, n_labels=10, random_state=0)
+        >>> audit = lv.ClusterTreeClassifier().fit(X, y).audit(300)
+        >>> report = audit.score(truth[audit.rows], at_least=0.95)
+        >>> round(report.low, 2), int(report.accepted.sum())
+        (0.99, 4990)
+        """
+        with self._reading() as model:
+            return draw_audit(model, n, random_state)
 
     def left_out_proba(self) -> tuple[NDArray[np.intp], Floats]:
         """What the other labels say about each labeled row.
@@ -239,7 +268,7 @@ class VotingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     @model_.setter
     def model_(self, model: FittedModel) -> None:
-        vars(self)["model_"] = model
+        self.__dict__.update(model_=model, changed_=None)
 
     @contextmanager
     def _fitting(self, steps: int) -> Iterator[Callable[[], object]]:

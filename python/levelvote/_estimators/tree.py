@@ -57,6 +57,8 @@ class ClusterTreeClassifier(VotingClassifier):
         What stands for a reject: -1, or "-1" among strings, unless that is a class.
     transduction_ : ndarray of shape (n_rows,)
         The given label of each fitted row, or else its prediction.
+    changed_ : float or None
+        The share of the rows whose class the last `relabel` changed; None after `fit` or `load`.
     cluster_labels_ : ndarray of shape (n_rows,)
         The cluster of each fitted row; -1 outside.
     clusters_ : structured ndarray of shape (n_clusters,)

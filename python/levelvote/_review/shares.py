@@ -30,6 +30,13 @@ def count_shares(
     return records(counter.columns(model.classes, level))
 
 
+def changed_share(old: FittedModel, new: FittedModel) -> float:
+    """The share of the fitted rows to which two models of them give different classes."""
+    before, after = old.row_codes(), new.row_codes()
+    changed = (new.classes.translate(old.classes, before) != after) | ((before < 0) != (after < 0))
+    return float(np.average(changed, weights=new.data.sample.row_weights))
+
+
 class ShareCounter:
     """Counts by group and class: of the answers, and the least and most that may be true.
 

@@ -88,14 +88,18 @@ def _prepare(model: VotingClassifier, X: Any, keep: Sequence[str] = ()) -> tuple
     if wrong := [n for n in keep if n not in getattr(X, "columns", ()) or n in Explanation._fields]:
         raise ValueError(f"keep must list columns of X whose names no answer has; got {wrong}.")
     frame = isinstance(X, dd.DataFrame)
-    no_rows = _features(X._meta, model, keep) if frame else np.empty((0, X.shape[1]))
+    no_rows = features(X._meta, model, keep) if frame else np.empty((0, X.shape[1]))
     validate_data(model, no_rows, reset=False, skip_check_array=True)
-    # One node of the graph, and not scattered data, which would be lost with its workers.
-    return X, delayed(pickle.loads, pure=True)(pickle.dumps(model, pickle.HIGHEST_PROTOCOL))
+    return X, ship(model)
+
+
+def ship(model: VotingClassifier) -> Any:
+    """One task that gives the model as it is now. Scattered data would be lost with its workers."""
+    return delayed(pickle.loads, pure=True)(pickle.dumps(model, pickle.HIGHEST_PROTOCOL))
 
 
 def _lazily(model: VotingClassifier, X: Any, fields: list[str], keep: Sequence[str] = ()) -> Any:
-    keep = [keep] if isinstance(keep, str) else list(keep)
+    keep = list(keep)
     X, shipped = _prepare(model, X, keep)
     if isinstance(X, dd.DataFrame):
         return _map_frame(
@@ -136,7 +140,8 @@ def _records(rows: Any, model: VotingClassifier, fields: list[str]) -> NDArray[n
     return records({name: np.asarray(column, kinds[name]) for name, column in pairs})
 
 
-def _features(rows: pd.DataFrame, model: VotingClassifier, keep: Sequence[str]) -> pd.DataFrame:
+def features(rows: Any, model: VotingClassifier, keep: Sequence[str]) -> Any:
+    """The rows without the columns that are only carried along."""
     fitted = list(getattr(model, "feature_names_in_", ()))
     return rows.drop(columns=[name for name in keep if name not in fitted]) if keep else rows
 
@@ -144,7 +149,7 @@ def _features(rows: pd.DataFrame, model: VotingClassifier, keep: Sequence[str]) 
 def _frame(
     rows: pd.DataFrame, model: VotingClassifier, fields: list[str], keep: list[str]
 ) -> pd.DataFrame:
-    frame = pd.DataFrame(_records(_features(rows, model, keep), model, fields), index=rows.index)
+    frame = pd.DataFrame(_records(features(rows, model, keep), model, fields), index=rows.index)
     if model.classes_.dtype.kind in "UO":
         frame["label"] = frame["label"].astype("string")
     elif frame["label"].dtype == object:  # no column type holds the classes and the reject's marker

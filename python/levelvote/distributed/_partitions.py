@@ -49,6 +49,11 @@ def stack(parts: Any) -> Any:
     return pd.concat(parts) if hasattr(parts[0], "iloc") else np.concatenate(parts)
 
 
+def uniforms(seed: int | list[int], start: int, length: int) -> NDArray[np.float64]:
+    """A partition's part of one random stream, which thus does not depend on the partitioning."""
+    return np.random.Generator(np.random.PCG64(seed).advance(start)).random(length)
+
+
 @contextmanager
 def naming_partition(name: str) -> Iterator[None]:
     """Say where an error arose, since it counts rows from the start of the partition."""

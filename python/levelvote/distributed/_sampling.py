@@ -13,7 +13,7 @@ from levelvote._estimators.base import VotingClassifier, method_of
 from levelvote._runtime.threads import threads
 from levelvote._typing import Floats, Rows
 from levelvote.distributed._census import is_labeled, take_census, weights_of
-from levelvote.distributed._partitions import Part, Positions, stack, take
+from levelvote.distributed._partitions import Part, Positions, stack, take, uniforms
 from levelvote.distributed._rarity import Rarity
 
 MAX_ROWS = 300_000
@@ -165,9 +165,8 @@ class _Draw:
             points = as_rows(part.X)
             if self.rarity is not None:
                 favours = weights * self.rarity.favour(points)
-        stream = np.random.Generator(np.random.PCG64(self.seed).advance(start))
         with np.errstate(divide="ignore"):
-            tickets = stream.random(len(weights)) / favours
+            tickets = uniforms(self.seed, start, len(weights)) / favours
         labeled = is_labeled(part, self.classes) & (weights > 0)
         tickets[labeled] = -1
         drawn = np.flatnonzero(tickets < self.rate)
