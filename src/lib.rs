@@ -2,6 +2,7 @@
 
 mod components;
 mod density;
+mod embedding;
 mod error;
 mod graph;
 mod index;
@@ -17,6 +18,7 @@ mod tree;
 
 pub use components::ClusterSummary;
 pub use density::Kernel;
+pub use embedding::Embedding;
 pub use error::{Error, Result};
 pub use graph::{Neighbors, RadiusGraph};
 pub use index::{Index, Queries, WIDE};

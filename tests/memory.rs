@@ -4,7 +4,8 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use levelvote::{
-    Accuracy, Error, Index, Kernel, Laplacian, Neighbors, Queries, RadiusGraph, Result, Rows,
+    Accuracy, Embedding, Error, Index, Kernel, Laplacian, Neighbors, Queries, RadiusGraph, Result,
+    Rows,
 };
 
 /// Smaller blocks are the working space of one task, and are always granted.
@@ -68,6 +69,9 @@ fn each_call(len: usize, dim: usize) -> Result<()> {
     fails_softly(|| index.cluster_tree(3, Accuracy::Approximate));
 
     let nodes: Vec<_> = (0..len as u32).collect();
+    let embedding = Embedding { repulsion: 1.0, epochs: 1 };
+    let positions = std::cell::RefCell::new(vec![[0.0; 2]; len]);
+    fails_softly(|| embedding.run(&nodes, &mut positions.borrow_mut()));
     let ends: Vec<_> = nodes.windows(2).map(|pair| [pair[0], pair[1]]).collect();
     let ones = vec![1.0; len];
     fails_softly(|| Laplacian::new(&ends, &ones[1..], &ones)?.covariance(&nodes[..40], &nodes));

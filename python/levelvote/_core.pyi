@@ -18,6 +18,7 @@ __all__ = [
     "Index",
     "Laplacian",
     "column_summaries",
+    "embed",
     "find_anchors",
     "forest_votes",
     "gather",
@@ -128,6 +129,11 @@ class Laplacian:
         """A row for each target and a column for each source."""
     def spread(self, sources: _Ids, values: _Floats, targets: _Ids) -> _Floats:
         """`covariance(sources, targets) @ values`, without that table."""
+
+def embed(
+    neighbors: _Ids, start: NDArray[np.float32], repulsion: float, epochs: int
+) -> NDArray[np.float32]:
+    """Move the nodes of a k-NN graph, in 2 or 4 dimensions, so that neighbours end up together."""
 
 def forest_votes(
     rows: _Rows, classes: _Ids, n_classes: int, queries: _Rows

@@ -3,6 +3,7 @@
 #[cfg(target_os = "linux")]
 mod allocator;
 mod arrays;
+mod embedding;
 mod graph;
 mod hierarchy;
 mod index;
@@ -30,6 +31,8 @@ impl From<Error> for PyErr {
 mod _core {
     use pyo3::prelude::*;
 
+    #[pymodule_export]
+    use super::embedding::embed;
     #[pymodule_export]
     use super::graph::{kneighbors, radius_graph};
     #[pymodule_export]

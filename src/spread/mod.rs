@@ -8,7 +8,7 @@ pub use forest::{Examples, Forest};
 pub use laplacian::Laplacian;
 
 /// A number in [0, 1) that looks random but is fixed by its two keys, whatever the thread.
-fn draw(first: usize, second: usize) -> f64 {
+pub(crate) fn draw(first: usize, second: usize) -> f64 {
     // SplitMix64's output function.
     let mut bits = ((first as u64) << 32 ^ second as u64).wrapping_add(0x9e37_79b9_7f4a_7c15);
     bits = (bits ^ bits >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
