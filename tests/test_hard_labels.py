@@ -34,7 +34,7 @@ def test_a_tie_is_reported_whatever_the_names(kind):
         kind().fit(X[:150], labels).explain() for labels in (y, np.where(y < 0, y, 2 - y))
     )
     assert np.isfinite(one.confidence).all()
-    assert np.mean(one.reason == "conflict") > 0.5
+    assert np.mean(one.reason == ("conflict" if "Level" in kind.__name__ else "no gap")) > 0.5
     np.testing.assert_array_equal(one.reason, swapped.reason)
     confident = (one.confidence > 0.5 + 1e-6) & (one.label >= 0)
     np.testing.assert_array_equal(one.label[confident], 2 - swapped.label[confident])

@@ -16,6 +16,7 @@ from levelvote._geometry.landmark_graphs import LandmarkGraphs
 from levelvote._runtime.chunks import chunks
 from levelvote._runtime.record import Lazy, Record, cached
 from levelvote._spreading.outside import Outside, Posterior
+from levelvote._spreading.support import DensitySupport
 from levelvote._typing import Floats, Ids
 from levelvote._vote.clusters import REASONS, Clusters, Membership
 
@@ -32,8 +33,8 @@ class Explanation(NamedTuple):
     cluster : ndarray of int
         The position of the row's cluster in `clusters_`, or -1.
     reason : ndarray of str
-        Why the clusters did or did not answer: "vote", "low density", "unlabeled cluster" or
-        "conflict".
+        Why the clusters did or did not answer: "vote", "low density", "unlabeled cluster",
+        "conflict" or "no gap".
     """
 
     label: NDArray[Any]
@@ -70,6 +71,7 @@ class FittedModel(Record):
     """All that a fit found. The `clusters` answer where they can, and the `outside` rule elsewhere.
 
     That rule is None if there are no labels. `point_codes` holds the answer at each fitted point.
+    `density` lowers the support of outliers, in a model that has measured it.
     """
 
     data: Dataset
@@ -79,6 +81,7 @@ class FittedModel(Record):
     membership: Membership
     outside: Outside | None
     policy: Policy
+    density: DensitySupport | None
     point_codes: Ids
 
     @classmethod
@@ -91,9 +94,10 @@ class FittedModel(Record):
         membership: Membership,
         outside: Outside | None,
         policy: Policy,
+        density: DensitySupport | None = None,
     ) -> Self:
         """Put the parts together, and answer the fitted points."""
-        parts = data, labels, Lazy.of(geometry), clusters, membership, outside, policy
+        parts = data, labels, Lazy.of(geometry), clusters, membership, outside, policy, density
         model = cls(*parts, np.empty(0, dtype=np.int32))
         codes = model._answer(data.sample.own_queries(), clusters.of_point)
         return replace(model, point_codes=codes)
@@ -149,7 +153,9 @@ class FittedModel(Record):
     def proba(self, queries: Queries) -> Floats:
         """The class probabilities of each query."""
         proba = np.empty((len(queries.rows), len(self.classes.names)))
-        for chunk, _, posterior in self.posteriors(queries, self.locate(queries)):
+        # Only a background turns support into probability.
+        model = self if self.policy.background >= 0 else replace(self, density=None)
+        for chunk, _, posterior in model.posteriors(queries, self.locate(queries)):
             proba[chunk] = posterior.proba
         return proba
 
@@ -184,6 +190,8 @@ class FittedModel(Record):
         for chunk in chunks(len(cluster), len(self.classes.names)):
             codes = self.clusters.codes[cluster[chunk]]
             posterior, unvoted = self.outside.posterior(queries.take(chunk)), codes < 0
+            if self.density is not None:
+                posterior = self.density.lower(posterior, queries.take(chunk))
             posterior = self.clusters.blend(posterior, cluster[chunk], calibrated=policy.calibrated)
             if policy.background >= 0:
                 posterior = posterior.with_background(policy.background, unvoted)

@@ -8,12 +8,13 @@ from levelvote._data.checks import check_choice, check_number
 from levelvote._data.counts import Labels
 from levelvote._data.dataset import Dataset
 from levelvote._fitting.method import Method
-from levelvote._geometry.branches import TreeGeometry
 from levelvote._geometry.landmarks import N_LANDMARKS
+from levelvote._geometry.tree_geometry import TreeGeometry
 from levelvote._model import FittedModel
 from levelvote._spreading.calibration import read_shares
 from levelvote._spreading.outside import supervised_rule
 from levelvote._spreading.rule import Spreading
+from levelvote._spreading.support import DensitySupport
 from levelvote._vote.branches import choose_branches
 
 
@@ -50,11 +51,12 @@ class TreeMethod(Method):
 
     def vote(self, data: Dataset, labels: Labels, geometry: TreeGeometry) -> FittedModel:
         index, counts, spreads = data.sample.index, labels.counts, isinstance(self.outside, str)
-        spreading = outside = None
+        spreading = outside = density = None
         if counts.n_classes:
             shares = read_shares(self.class_prior, labels.classes)
             spreading = Spreading.fit(geometry.graphs, counts, shares)
             outside = spreading if spreads else supervised_rule(self.outside, index, counts)
+            density = DensitySupport.fit(geometry.cores, geometry.graphs, counts)
         chosen = choose_branches(geometry.branches, index, counts, spreading)
         policy = self._policy(labels, calibrated=spreads)
-        return FittedModel.fit(data, labels, geometry, *chosen, outside, policy)
+        return FittedModel.fit(data, labels, geometry, *chosen, outside, policy, density)

@@ -1,47 +1,48 @@
 """The branches of the cluster tree, and the gaps between them."""
 
-import math
-from typing import Self
+import operator
+from collections.abc import Callable
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from levelvote._core import Hierarchy, Index, log_moments, within_limits
-from levelvote._geometry.landmark_graphs import LandmarkGraphs
-from levelvote._geometry.landmarks import Landmarks
+from levelvote._core import Hierarchy, log_moments, within_limits
 from levelvote._runtime.record import Record, cached
-from levelvote._runtime.threads import overlap
 from levelvote._typing import Bools, Floats, Ids
-
-_MAX_EXACT_POINTS = 15_000
 
 # Heights are judged on a logarithmic scale, in deviations from the mean of a branch's points, so
 # that the same constants hold in any dimension.
+CLEAR_DIP = 2.0
 _GAP = 3.0
 _LEAST_GAP = 1.1
 _STRAY = 6.0
-_FRINGE = 2.0
-_DIP = 1.5
 _LEAST_DEVIATION = 0.05
+
+_FEW_DIPPED = 0.2
+
+_Number = TypeVar("_Number", np.float64, np.intp)
 
 
 class Branches(Record):
     """The tree of the large splits. Branch 0 is the root, and `parents` come before children.
 
-    A point joins the tree at its height in `joins`, and belongs to a branch (`of_point`) unless
-    that is beyond the branch's `radius`; `fringe` is where the branch thins out. A branch stands
-    `apart` if it meets the rest only far above its own points' heights, is `distinct` if it does
-    so a little above them, and is `divided` if a branch below it stands apart.
+    A point joins the tree at its height in `joins`, whose logarithms have a `mean` and `deviation`
+    in each branch. A branch meets the rest at its `top`, and stands `apart` if that is far above
+    them. A point belongs to a branch (`of_point`) unless it lies beyond the branch's `radius`.
+    If the tree is `embedded`, so are its heights, but `radius` and `apart` are of the given space.
     """
 
     parents: Ids
     of_point: Ids
     joins: Floats
+    sizes: Floats
+    mean: Floats
+    deviation: Floats
+    top: Floats
     radius: Floats
-    fringe: Floats
-    distinct: Bools
     apart: Bools
-    divided: Bools
+    embedded: bool = False
 
     @classmethod
     def measure(cls, hierarchy: Hierarchy, min_size: float) -> Self:
@@ -50,66 +51,81 @@ class Branches(Record):
         merges, n_points = hierarchy.merge_heights(), len(of_point)
         joins = merges[:n_points].copy() if n_points > 1 else np.ones(1)
         sums = log_moments(of_point, joins, hierarchy.sizes[:n_points], len(parents))
-        size, first, second = with_descendants(parents, sums).T
-        mean = first / size
-        deviation = np.sqrt(np.maximum(second / size - mean**2, _LEAST_DEVIATION**2))
-        dip, fringe, gap, stray = (
-            np.exp(np.minimum(mean + steps * deviation, 700))
-            for steps in (_DIP, _FRINGE, _GAP, _STRAY)
-        )
-        apart = merges[tops] > _LEAST_GAP * gap
-        distinct = merges[tops] > dip
-        divided = with_descendants(parents, apart.astype(np.float64)) > apart
-        radius = np.minimum(merges[tops], stray)
+        sizes, first, second = with_descendants(parents, sums).T
+        mean, top = first / sizes, merges[tops]
+        deviation = np.sqrt(np.maximum(second / sizes - mean**2, _LEAST_DEVIATION**2))
+        radius = np.minimum(top, _exp(mean + _STRAY * deviation))
+        apart = top > _LEAST_GAP * _exp(mean + _GAP * deviation)
         of_point = within_limits(of_point, joins, radius)
-        return cls(parents, of_point, joins, radius, fringe, distinct, apart, divided)
+        return cls(parents, of_point, joins, sizes, mean, deviation, top, radius, apart)
+
+    def height(self, deviations: float) -> Floats:
+        """For each branch, the height that lies this far above its mean."""
+        return _exp(self.mean + deviations * self.deviation)
+
+    @cached
+    def gap(self) -> Floats:
+        """How many deviations each branch's top lies above its mean."""
+        return np.asarray((np.log(self.top) - self.mean) / self.deviation)
+
+    @cached
+    def separate(self) -> Bools:
+        """The branches that stand apart, and have none below them that does."""
+        return self.apart & ~self.any_below(self.apart)
+
+    @cached
+    def gapless(self) -> bool:
+        """Whether nothing stands apart, and few points lie behind even a clear dip."""
+        dipped = self.owners((self.gap >= CLEAR_DIP) & (self.parents >= 0))[:-1] >= 0
+        few = self.n_points[dipped].sum() < _FEW_DIPPED * self.n_points.sum()
+        return bool(self.separate[0] and few)
 
     @cached
     def n_points(self) -> NDArray[np.intp]:
         """How many points belong to each branch, and to none below it."""
         return np.bincount(self.of_point + 1, minlength=len(self.parents) + 1)[1:]
 
+    @cached
+    def spans(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """Each branch's rank in depth-first order, and the rank after its last descendant."""
+        counts = with_descendants(self.parents, np.ones(len(self.parents), dtype=np.intp))
+        starts, free = [0] * len(counts), [1] * len(counts)
+        for branch, (parent, count) in enumerate(
+            zip(self.parents.tolist(), counts.tolist(), strict=True)
+        ):
+            if parent >= 0:
+                starts[branch], free[branch] = free[parent], free[parent] + 1
+                free[parent] += count
+        return np.array(starts), np.array(starts) + counts
 
-class TreeGeometry(Record):
-    """What `ClusterTreeClassifier` learns without labels."""
+    def total(self, points: Ids, values: Floats) -> Floats:
+        """The sum of the `values` at those of the `points` that lie in or below each branch."""
+        own = np.bincount(self.of_point[points] + 1, values, len(self.parents) + 1)[1:]
+        return with_descendants(self.parents, own.astype(np.float64))
 
-    hierarchy: Hierarchy
-    branches: Branches
-    graphs: LandmarkGraphs
+    def any_below(self, marked: Bools) -> Bools:
+        """Whether each branch has a marked descendant."""
+        starts, stops = self.spans
+        ranks = np.sort(starts[marked])
+        return np.asarray(np.searchsorted(ranks, stops) > np.searchsorted(ranks, starts, "right"))
 
-    @classmethod
-    def fit(
-        cls,
-        index: Index,
-        *,
-        n_neighbors: int,
-        min_cluster_size: float | None,
-        n_landmarks: int,
-        exact: bool,
-    ) -> Self:
-        """The parameters are the estimator's."""
-        min_size = min_cluster_size or max(math.sqrt(index.weights.sum()) / 4, 10)
-
-        def grow_tree() -> tuple[Hierarchy, Branches]:
-            hierarchy = build_hierarchy(index, n_neighbors, exact=exact)
-            return hierarchy, Branches.measure(hierarchy, min_size)
-
-        tree, landmarks = overlap(
-            grow_tree, lambda: Landmarks.choose(index, n_landmarks), len(index)
-        )
-        return cls(*tree, LandmarkGraphs.connect(landmarks))
-
-
-def build_hierarchy(index: Index, n_neighbors: int, *, exact: bool) -> Hierarchy:
-    """The cluster tree under mutual reachability (Campello et al., 2013), even of one point."""
-    if len(index) == 1:
-        return Hierarchy(np.empty((0, 2), np.int32), np.empty(0), index.weights)
-    n_neighbors = max(min(n_neighbors, int(index.weights.sum()) - 1), 1)
-    return index.hierarchy(n_neighbors, not exact and len(index) > _MAX_EXACT_POINTS)[0]
+    def owners(self, marked: Bools) -> Ids:
+        """The highest marked branch at or above each, or -1; and then -1 for "no branch"."""
+        owner = [*np.where(marked, np.arange(len(marked)), -1).tolist(), -1]
+        for branch, parent in enumerate(self.parents.tolist()):
+            if owner[parent] >= 0:
+                owner[branch] = owner[parent]
+        return np.array(owner, dtype=np.int32)
 
 
-def with_descendants(parents: Ids, values: Floats) -> Floats:
+def with_descendants(
+    parents: Ids, values: NDArray[_Number], combine: Callable[..., Any] = operator.add
+) -> NDArray[_Number]:
     """Add each branch's row of `values` to those of its ancestors, in place."""
-    for branch in range(len(parents) - 1, 0, -1):
-        values[parents[branch]] += values[branch]
+    for branch, parent in reversed(list(enumerate(parents.tolist()))[1:]):
+        values[parent] = combine(values[parent], values[branch])
     return values
+
+
+def _exp(logs: Floats) -> Floats:
+    return np.asarray(np.exp(np.minimum(logs, 700)))

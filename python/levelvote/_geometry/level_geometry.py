@@ -3,11 +3,11 @@
 import numpy as np
 
 from levelvote._core import Hierarchy, Index
-from levelvote._geometry.branches import build_hierarchy
 from levelvote._geometry.density import Density
 from levelvote._geometry.landmark_graphs import LandmarkGraphs
 from levelvote._geometry.landmarks import N_LANDMARKS, Landmarks
 from levelvote._geometry.level_sets import LevelSet, LevelSets
+from levelvote._geometry.tree_geometry import build_hierarchy
 from levelvote._runtime.record import Record, cached
 from levelvote._typing import Floats, Ids
 
@@ -34,7 +34,7 @@ class LevelGeometry(Record):
     @property
     def hierarchy(self) -> Hierarchy:
         """Only the plots need it."""
-        return build_hierarchy(self.fitted, 10, exact=True)
+        return build_hierarchy(self.fitted, 10, exact=True)[0]
 
     def locate(self, level: LevelSet, points: Ids | slice) -> Ids:
         """The cluster of some fitted points at one of the levels."""

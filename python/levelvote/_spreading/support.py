@@ -1,44 +1,95 @@
-"""How well the labels cover each landmark: low where a class may be missing."""
+"""Support: the chance that a row is of any labeled class."""
+
+from typing import Self
 
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
+from scipy.special import expit
 
-from levelvote._core import Laplacian
-from levelvote._geometry.graph import LEAK, Graph
+from levelvote._core import Index
+from levelvote._data.counts import LabelCounts
+from levelvote._data.sample import Queries
+from levelvote._geometry.core_distances import CoreDistances
+from levelvote._geometry.graph import Graph
+from levelvote._geometry.landmark_graphs import LandmarkGraphs
+from levelvote._runtime.record import Record
+from levelvote._spreading.outside import Posterior
 from levelvote._typing import Floats, Ids
 
-_REMOTE = 2.5  # times the typical remoteness; support is a half there
-_STEEPNESS = 4  # steep enough to leave the order of ordinary rows to their probabilities
+_REMOTE = 3.0  # times the typical path to a label; support is a half there
+_STEEPNESS = 6  # steep enough to leave ordinary rows a support of 0.99 or more
+
+# These are in deviations of the logarithm of a core distance, above what is typical of the class.
+_OUTLIER = 5.0
+_OUT_OF_SCOPE = 1.5
+_SLOPE = 4.0  # log-odds for each deviation
+_MANY_COLUMNS = 100
 
 
 def landmark_support(graph: Graph, labeled: Ids) -> Floats:
-    """From 0 to 1, by two measures: a path finds what is far, a walk what is behind a neck."""
-    labeled = np.unique(labeled)
-    remoteness = np.sqrt(_path_lengths(graph, labeled) * _chances_to_miss(graph, labeled))
-    return fade(remoteness / _REMOTE)
+    """From 0 to 1, by the shortest path to a label."""
+    return fade(path_lengths(graph, labeled) / _REMOTE, _STEEPNESS)
 
 
-def fade(excess: Floats) -> Floats:
-    """Nearly 1 below 1, and nearly 0 above."""
-    return np.asarray(1 / (1 + np.minimum(excess, 1e3) ** _STEEPNESS))
-
-
-def _path_lengths(graph: Graph, labeled: Ids) -> Floats:
-    """Of the easiest path to a label, against the typical one."""
+def path_lengths(graph: Graph, labeled: Ids) -> Floats:
+    """To the nearest label, against the typical one. Steps through sparse regions are long."""
     n_nodes, width = graph.neighbors.shape
     lengths = graph.weights[: n_nodes * width] ** -0.5
     starts = np.arange(n_nodes + 1, dtype=np.int32) * width  # older SciPy takes no other type
-    edges = csr_array((lengths, graph.neighbors.ravel(), starts))
-    edges.resize(n_nodes, n_nodes)
+    edges = csr_array((lengths, graph.neighbors.ravel(), starts), shape=(n_nodes, n_nodes))
     edges.check_format()  # SciPy trusts the indices, and they may come from a file
-    paths = dijkstra(edges, directed=False, indices=labeled, min_only=True)
+    paths = dijkstra(edges, directed=False, indices=np.unique(labeled), min_only=True)
     return np.asarray(paths / (np.median(paths[np.isfinite(paths)]) + np.median(lengths)))
 
 
-def _chances_to_miss(graph: Graph, labeled: Ids) -> Floats:
-    """That a random walk leaks away before it meets a label, against the typical chance."""
-    sinks = graph.leaks.copy()
-    sinks[labeled] /= LEAK
-    chances = Laplacian(graph.ends, graph.weights, sinks).solve(graph.leaks)
-    return np.asarray(chances / (np.median(chances) + 100 * LEAK))
+def log_remoteness(support: Floats) -> Floats:
+    """The logarithm of the path, against the typical one, that gives this `landmark_support`."""
+    support = support.clip(1e-9, 1 - 1e-9)
+    return np.asarray(np.log(_REMOTE) + np.log(1 / support - 1) / _STEEPNESS)
+
+
+def fade(excess: Floats, steepness: int = 4) -> Floats:
+    """Nearly 1 below 1, and nearly 0 above."""
+    return np.asarray(1 / (1 + np.minimum(excess, 1e3) ** steepness))
+
+
+class DensitySupport(Record):
+    """Support by a row's core distance, which fitted and new rows have alike.
+
+    `usual` is the logarithm of each class's typical one. No row is an outlier within `least`.
+    """
+
+    fitted: Index
+    cores: CoreDistances
+    usual: Floats
+    least: float
+
+    @classmethod
+    def fit(cls, cores: CoreDistances, graphs: LandmarkGraphs, labels: LabelCounts) -> Self:
+        """A class is taken to be sparser than the rest as far as its labels clearly are."""
+        logs = np.log(np.maximum(cores.distances[labels.groups], cores.typical))
+        mean = np.bincount(labels.codes, logs) / np.bincount(labels.codes)
+        usual = np.maximum(mean - cores.deviation, np.log(cores.typical))
+        # Among near-copies, core distances say nothing of the data's scale. The landmarks do.
+        spacing = graphs.landmarks.centring.scale[0] * np.median(graphs.fine.radius)
+        return cls(graphs.landmarks.fitted, cores, usual, 2 * float(spacing))
+
+    def lower(self, posterior: Posterior, queries: Queries) -> Posterior:
+        """The `posterior` of the `queries`, with less support where the data are sparse.
+
+        Among embeddings, rows of no class are only a little sparser than the rest. They show
+        by being both sparse and unlike any one class.
+        """
+        cores, proba, wide = self.cores, posterior.proba, queries.rows.shape[1] >= _MANY_COLUMNS
+        distances = np.maximum(cores.distances[queries.nearest], queries.distance)
+        if wide and (new := queries.distance > 0).any():  # only there is a search worth its time
+            distances[new] = self.fitted.core_distances(cores.n_neighbors, queries.rows[new])
+        logs, usual = np.log(distances + np.finfo(float).tiny), self.usual[proba.argmax(axis=1)]
+        limit = np.maximum(usual + _OUTLIER * cores.deviation, np.log(self.least))
+        support = expit(_SLOPE * (limit - logs) / cores.deviation)
+        if wide:
+            doubt = 1.002 - proba.max(axis=1)
+            excess = (logs - usual) / cores.deviation - _OUT_OF_SCOPE
+            support *= expit(-_SLOPE * excess - np.log(doubt) / 2)
+        return posterior._replace(support=posterior.support * support)

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from levelvote._core import Laplacian
 from levelvote._geometry.density import Error
 from levelvote._geometry.graph import Graph
 from levelvote._geometry.schedule import AdaptiveSchedule, PaperSchedule
-from levelvote._spreading.support import landmark_support
+from levelvote._spreading.support import fade, path_lengths
 from levelvote._storage.archive import Archive
 from levelvote._storage.values import build_value
 
@@ -63,6 +64,7 @@ def migrate(archive: Archive) -> _Node:
             | {
                 "kind": "clusters",
                 "of_point": points.by_row(clusters["of_point"]),
+                "gapless": None,
                 "peaks": points.first_rows[clusters["peaks"]],
             },
             "membership": _branches(state, points)
@@ -76,6 +78,7 @@ def migrate(archive: Archive) -> _Node:
                 "background": classes.index(background) if background in classes else -1,
                 "calibrated": is_tree and isinstance(parameters["outside"], str),
             },
+            "density": None,
             "point_codes": points.by_row(state["_point_codes"]),
         },
     }
@@ -193,6 +196,15 @@ def _log_level(state: _Node, density: _Node, log_threshold: float) -> float:
     return kind(**schedule).log_level(error, log_threshold)
 
 
+def _support(graph: Graph, labeled: Any) -> Any:
+    """Format 1 also counted the chance that a random walk leaks away before it meets a label."""
+    leaks = 1e-4 * np.bincount(graph.ends.ravel(), np.repeat(graph.weights, 2))
+    sinks = leaks.copy()
+    sinks[labeled] *= 1e4
+    misses = Laplacian(graph.ends, graph.weights, sinks).solve(leaks)
+    return fade(np.sqrt(path_lengths(graph, labeled) * misses / (np.median(misses) + 0.01)) / 2.5)
+
+
 def _outside(rule: _Node, points: _Points) -> _Node:
     nearest = {"kind": "nearest labels"}
     if rule["kind"] == "NearestLabels":
@@ -217,7 +229,7 @@ def _outside(rule: _Node, points: _Points) -> _Node:
     return {
         "kind": "spreading",
         "proba": proba,
-        "support": landmark_support(graph, nodes),
+        "support": _support(graph, nodes),
         "outlier_radius": terrain["reach"],
         "weights": {"kind": "dict", "items": weights},
         "landmarks": {

@@ -13,6 +13,7 @@ from levelvote._data.labels import Classes
 from levelvote._data.sample import Sample
 from levelvote._data.space import Space
 from levelvote._fitting.method import Method
+from levelvote._geometry.core_distances import CoreDistances
 from levelvote._geometry.density import (
     HistogramDensity,
     KernelDensity,
@@ -27,7 +28,9 @@ from levelvote._model import FittedModel, Policy
 from levelvote._runtime.record import Lazy
 from levelvote._spreading.outside import NearestLabels, Supervised
 from levelvote._spreading.rule import Spreading
+from levelvote._spreading.support import DensitySupport
 from levelvote._storage.codecs import (
+    BY_POINT,
     BY_SUBSET,
     CODES,
     FITTED_INDEX,
@@ -93,7 +96,7 @@ SECTIONS = {
     "policy": Section(Policy, "reject_outside min_confidence background calibrated"),
     "clusters": Section(
         Clusters,
-        "sizes n_candidates",
+        "sizes n_candidates gapless",
         {"winner": CODES, "of_point": IDS_BY_POINT, "peaks": POINTS, "labels": LABEL_COUNTS},
     ),
     # How a new row joins a cluster.
@@ -131,6 +134,12 @@ SECTIONS = {
         "proba outlier_radius weights",
         {"landmarks": SECTION, "support": LAZY, "label_proba": LEFT_OUT},
     ),
+    "density support": Section(
+        DensitySupport, "usual least", {"fitted": FITTED_INDEX, "cores": SECTION}
+    ),
+    "core distances": Section(
+        CoreDistances, "n_neighbors typical deviation", {"distances": BY_POINT}
+    ),
     "landmarks": Section(
         Landmarks,
         "residual",
@@ -139,7 +148,7 @@ SECTIONS = {
     "view": Section(View, "centre scale compress axes"),
 }
 
-_ANSWERS = dict.fromkeys(("clusters", "membership", "outside", "policy"), SECTION) | {
+_ANSWERS = dict.fromkeys(("clusters", "membership", "outside", "policy", "density"), SECTION) | {
     "point_codes": IDS_BY_POINT
 }
 

@@ -5,11 +5,17 @@ import numpy as np
 from levelvote._core import Index, gather
 from levelvote._data.counts import LabelCounts
 from levelvote._data.sample import Queries
-from levelvote._geometry.branches import Branches, with_descendants
+from levelvote._geometry.branches import Branches
 from levelvote._runtime.record import Record
 from levelvote._spreading.rule import Spreading
 from levelvote._typing import Bools, Floats, Ids
 from levelvote._vote.clusters import Clusters
+from levelvote._vote.new_classes import CORE, new_classes
+from levelvote._vote.tally import majority_class, total_of_class
+
+# In deviations above the mean height of a branch's points.
+_DIP = 1.5
+_FRINGE = 2.0
 
 _CLEAR_LEAD = 2  # labels, of the leader over all others together
 _MAJORITY = 0.625  # six against four is a conflict
@@ -17,7 +23,8 @@ _CLAIM = 1 / 3  # wrong labels draw the spreading too, so the leader need not ha
 _NATIVE = 0.9  # of a branch, that must go to classes with labels in it
 _CREDIT = 0.75  # one label that the others predict firmly, or two that they half predict
 _UNANIMITY = 0.98
-_TINY = 1e-300  # a branch without landmarks bears out any leader
+_EMBEDDED_UNANIMITY = 0.9  # such a branch takes in its fringe, where the spreading errs most
+_ROUNDING = 1e-9
 
 
 class BranchMembership(Record):
@@ -36,34 +43,38 @@ def choose_branches(
     branches: Branches, index: Index, labels: LabelCounts, spreading: Spreading | None
 ) -> tuple[Clusters, BranchMembership]:
     """Going down from the root, stop at each branch that answers, is new, or cannot split."""
-    votes = _count(branches, labels.groups, labels.codes, labels.weights, labels.n_classes)
-    labeled = np.asarray(votes.any(axis=1))
-    answers = labeled if spreading is None else _answering(branches, labels, votes, spreading)
-    hopeless = labeled & (with_descendants(branches.parents, answers.astype(np.float64)) == 0)
-    stops = (answers | hopeless | branches.apart & ~labeled) & ~branches.divided
-    owner = np.append(np.where(stops, np.arange(len(stops)), -1), -1)
-    for branch, parent in enumerate(branches.parents.tolist()):
-        if owner[parent] >= 0:
-            owner[branch] = owner[parent]
+    votes = branches.total(labels.groups, labels.weights)
+    labeled = votes > 0
+    answers, new = labeled, branches.separate & ~labeled
+    if spreading is not None:
+        new |= new_classes(branches, labels, spreading)
+        answers = _answering(branches, labels, votes, spreading) & ~new
+    hopeless = labeled & ~answers & ~branches.any_below(answers)
+    stops = (new | (answers | hopeless) & ~branches.any_below(new)) & ~branches.any_below(
+        branches.apart
+    )
+    owner = branches.owners(stops)
+    settled = (answers | new)[owner[:-1]] & (owner[:-1] >= 0)
+    if gapless := branches.gapless and 2 * branches.n_points[settled].sum() < len(index):
+        owner[:-1][~settled] = 0
     sizes = np.bincount(owner[:-1] + 1, branches.n_points, len(owner))[1:]
     chosen = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
     numbers = np.full(len(owner), -1, dtype=np.int32)
     numbers[chosen] = np.arange(len(chosen))
+    of_point = gather(numbers[owner], branches.of_point)
+    if (trimmed := (new & labeled)[chosen]).any():
+        limits = np.where(trimmed, branches.height(CORE)[chosen], np.inf)
+        of_point[branches.joins > limits[of_point]] = -1
     clusters = Clusters.elect(
         index,
-        gather(numbers[owner], branches.of_point),
+        of_point,
         -branches.joins,
         labels,
         n_candidates=len(branches.parents),
         contested=~answers[chosen],
+        gapless=(chosen == 0) & gapless,
     )
     return clusters, BranchMembership(branches.of_point, branches.radius)
-
-
-def _count(branches: Branches, points: Ids, codes: Ids, weights: Floats, n_classes: int) -> Floats:
-    """The weight of each class in each branch."""
-    own = LabelCounts.collect(branches.of_point[points], codes, weights, n_classes)
-    return with_descendants(branches.parents, own.table(len(branches.parents)))
 
 
 def _answering(
@@ -74,41 +85,61 @@ def _answering(
     It must give the leader nearly all of the branch. Behind a gap, a clear lead may also take
     what the spreading gave to the outvoted labels.
     """
-    landmarks = spreading.landmarks
-    leader, total = (np.arange(len(votes)), votes.argmax(axis=1)), votes.sum(axis=1)
-    won = _count(branches, landmarks.points, spreading.codes, landmarks.mass, labels.n_classes)
-    lead = 2 * votes[leader] - total
-    pure = np.count_nonzero(votes, axis=1) == 1
-    clear = branches.apart & (pure | (lead >= _CLEAR_LEAD) & (votes[leader] >= _MAJORITY * total))
-    shares = (won + _TINY) / (won.sum(axis=1, keepdims=True) + _TINY)
-    claimed = (shares[leader] >= _CLAIM) & (np.sum(shares, axis=1, where=votes > 0) >= _NATIVE)
-    borne_out = (shares[leader] >= _UNANIMITY) | clear & claimed
-    protected = _protected(branches, labels, votes, spreading)
-    protected[leader] = False
-    eligible = branches.distinct & pure | branches.apart & (lead > 0)
-    return np.asarray(borne_out & eligible & ~protected.any(axis=1))
+    landmarks, leader = spreading.landmarks, majority_class(branches, labels)
+    first = total_of_class(branches, leader, labels.groups, labels.codes, labels.weights)
+    lead, pure = 2 * first - votes, (votes > 0) & (first >= (1 - _ROUNDING) * votes)
+    distinct = branches.gap > _DIP
+    eligible = distinct & pure | (branches.apart | distinct & branches.embedded) & (lead > 0)
+    clear = branches.separate & (pure | (lead >= _CLEAR_LEAD) & (first >= _MAJORITY * votes))
+
+    # A branch without landmarks has no mass, and so bears out any leader.
+    mass = branches.total(landmarks.points, landmarks.mass)
+    won = total_of_class(branches, leader, landmarks.points, spreading.codes, landmarks.mass)
+    group = branches.owners(branches.separate).astype(np.int64)[branches.of_point[landmarks.points]]
+    present = branches.owners(branches.separate).astype(np.int64)[branches.of_point[labels.groups]]
+    native = np.isin(
+        group * labels.n_classes + spreading.codes, present * labels.n_classes + labels.codes
+    )
+    claimed = won >= _CLAIM * mass
+    claimed &= branches.total(landmarks.points, landmarks.mass * native) >= _NATIVE * mass
+    unanimity = _EMBEDDED_UNANIMITY if branches.embedded else _UNANIMITY
+    answers = eligible & ((won >= unanimity * mass) | clear & claimed)
+    if (answers & ~pure).any():
+        answers &= pure | ~_real_dissent(branches, labels, leader, votes, first, spreading)
+    return np.asarray(answers)
 
 
-def _protected(
-    branches: Branches, labels: LabelCounts, votes: Floats, spreading: Spreading
+def _real_dissent(
+    branches: Branches,
+    labels: LabelCounts,
+    leader: Ids,
+    votes: Floats,
+    first: Floats,
+    spreading: Spreading,
 ) -> Bools:
-    """For each branch and class: whether its labels there look like a real, small group.
+    """For each branch: whether the labels against its leader look like a real, small group.
 
-    They do if the other labels predict them, or if they are most of the class's labels. A
-    class's only label does if it lies on the fringe or has a mode to itself, as a rare class
-    would.
+    They do if the other labels predict them, or if they are most of a class's labels. A class's
+    only label does if it lies on the fringe or has a mode to itself, as a rare class would.
     """
+
+    def of_dissenters(values: Floats) -> Floats:
+        own = total_of_class(branches, leader, labels.groups, labels.codes, values)
+        return branches.total(labels.groups, values) - own
+
     left_out = spreading.left_out()
-    branch, totals = branches.of_point[labels.groups], np.bincount(labels.codes, labels.weights)
-    alone = branches.distinct[branch] & (votes[branch].sum(axis=1) == labels.weights)
-    outlying = branches.joins[labels.groups] > branches.fringe[branch]
-    predicted = left_out[np.arange(len(branch)), labels.codes]
-    credit = np.where(totals[labels.codes] > 1, predicted, alone | outlying)
-    credits = _count(branches, labels.groups, labels.codes, credit, labels.n_classes)
-    missed = labels.weights * (left_out.argmax(axis=1) != labels.codes)
-    misses = _count(branches, labels.groups, labels.codes, missed, labels.n_classes)
+    predicted, missed = (
+        left_out[np.arange(len(left_out)), labels.codes],
+        left_out.argmax(axis=1) != labels.codes,
+    )
+    branch = branches.of_point[labels.groups]
+    totals = np.bincount(labels.codes, labels.weights)[labels.codes]
+    alone = (branches.gap[branch] > _DIP) & (votes[branch] == labels.weights)
+    outlying = branches.joins[labels.groups] > branches.height(_FRINGE)[branch]
+    credit = of_dissenters(np.where(totals > 1, predicted, alone | outlying))
+    share = of_dissenters(np.where(totals > 1, labels.weights / totals, 0))
     # If the spreading foresees many of the dissenters, clusters are not classes in this data.
-    separate = branches.apart & ~branches.divided
-    dissent = votes[separate].sum() - votes[separate].max(axis=1).sum()
-    needed = _CREDIT if dissent <= 1.5 * misses[separate].sum() + 1 else _CREDIT / 10
-    return np.asarray((credits >= needed) | ((2 * votes > totals) & (totals > 1)))
+    dissent = (votes - first)[branches.separate].sum()
+    misses = branches.total(labels.groups, labels.weights * missed)[branches.separate].sum()
+    needed = _CREDIT if dissent <= 1.5 * misses + 1 else _CREDIT / 10
+    return np.asarray((credit >= needed) | (share > 0.5 + _ROUNDING))

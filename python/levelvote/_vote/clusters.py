@@ -4,6 +4,7 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from levelvote._core import Index
 from levelvote._data.counts import LabelCounts
@@ -14,10 +15,10 @@ from levelvote._spreading.outside import Posterior
 from levelvote._typing import Bools, Floats, Ids
 from levelvote._vote.vote import Vote
 
-REASONS = np.array(["vote", "low density", "unlabeled cluster", "conflict"], dtype=object)
-VOTE, LOW_DENSITY, UNLABELED_CLUSTER, CONFLICT = range(4)
+REASONS = np.array(["vote", "low density", "unlabeled cluster", "conflict", "no gap"], dtype=object)
+VOTE, LOW_DENSITY, UNLABELED_CLUSTER, CONFLICT, NO_GAP = range(5)
 
-# A cluster that stands apart and holds no label is more likely a new class than a known one.
+# An unlabeled cluster is more likely a new class than a known one.
 _UNLABELED_SUPPORT = 0.25
 _PRIOR = 0.5  # how many labels the outside rule is worth inside a cluster
 
@@ -26,7 +27,8 @@ class Clusters(Record):
     """Each point's cluster (-1 for none), and each cluster's size, densest point and winner.
 
     `winner` is -1 for a cluster that does not answer. The labels chose these clusters among
-    `n_candidates`, for which the error bounds are corrected; None gives no bounds.
+    `n_candidates`, for which the error bounds are corrected; None gives no bounds. `gapless`
+    marks one that is no cluster but the bulk of the data, in which no gap was found.
     """
 
     of_point: Ids
@@ -35,6 +37,7 @@ class Clusters(Record):
     labels: LabelCounts
     winner: Ids
     n_candidates: int | None
+    gapless: Bools | None = None
 
     @classmethod
     def elect(
@@ -47,6 +50,7 @@ class Clusters(Record):
         n_candidates: int | None,
         min_purity: float = 0.0,
         contested: Bools | None = None,
+        gapless: Bools | None = None,
     ) -> Self:
         """Hold the vote in clusters numbered from 0 without gaps.
 
@@ -58,7 +62,9 @@ class Clusters(Record):
         winner = vote.winners(min_purity)
         if contested is not None:
             winner[contested] = -1
-        return cls(of_point, sizes, peaks, labels, winner, n_candidates).with_cached(vote=vote)
+        return cls(of_point, sizes, peaks, labels, winner, n_candidates, gapless).with_cached(
+            vote=vote
+        )
 
     @cached
     def vote(self) -> Vote:
@@ -74,13 +80,19 @@ class Clusters(Record):
     @cached
     def reasons(self) -> NDArray[np.intp]:
         """Why each cluster answers or does not, as positions in `REASONS`."""
-        silent = np.where(self.vote.total > 0, CONFLICT, UNLABELED_CLUSTER)
+        mixed = CONFLICT if self.gapless is None else np.where(self.gapless, NO_GAP, CONFLICT)
+        silent = np.where(self.vote.total > 0, mixed, UNLABELED_CLUSTER)
         return np.append(np.where(self.winner >= 0, VOTE, silent), LOW_DENSITY)
 
     @cached
     def votes(self) -> Floats:
         """The weight of the labels, by cluster and class."""
         return self.vote.counts.table(len(self.winner))
+
+    @cached
+    def _sparse_votes(self) -> csr_array:
+        counts, shape = self.vote.counts, (len(self.winner), self.labels.n_classes)
+        return csr_array((counts.weights, (counts.groups, counts.codes)), shape=shape)
 
     def blend(self, outside: Posterior, cluster: Ids, *, calibrated: bool) -> Posterior:
         """The posterior of rows in the given clusters, from the votes and the `outside` rule.
@@ -97,7 +109,7 @@ class Clusters(Record):
             support[voted] = 1
         own = cluster[voted]
         prior = _PRIOR * np.minimum(self.vote.first[own] - self.vote.second[own], 1)[:, None]
-        proba[voted] = (self.votes[own] + prior * proba[voted]) / (
+        proba[voted] = (self._sparse_votes[own].toarray() + prior * proba[voted]) / (
             self.vote.total[own, None] + prior
         )
         support[reason == UNLABELED_CLUSTER] *= _UNLABELED_SUPPORT
@@ -108,7 +120,7 @@ class Clusters(Record):
         labels = self.labels
         proba, cluster = outside.copy(), self.of_point[labels.groups]
         voted = np.flatnonzero(self.reasons[cluster] == VOTE)
-        others = self.votes[cluster[voted]]
+        others = self._sparse_votes[cluster[voted]].toarray()
         others[np.arange(len(voted)), labels.codes[voted]] -= labels.weights[voted]
         total = others.sum(axis=1, keepdims=True)
         proba[voted] = (others + _PRIOR * outside[voted]) / (total + _PRIOR)
