@@ -10,7 +10,7 @@ import argparse
 import warnings
 from pathlib import Path
 
-from benches.accuracy import confidence, level_set, review, suggest, suites, traps
+from benches.accuracy import audit, confidence, level_set, review, suggest, suites, traps
 from benches.accuracy.report import show
 from benches.tasks import SUITES
 
@@ -20,9 +20,13 @@ MEASUREMENTS = {
     "rare": confidence.rare,
     "approximate": confidence.approximate,
     "coverage": level_set.coverage,
+    "carry-over": review.carry_over,
+}
+ON_A_SUITE = {
     "label-check": review.label_check,
     "shares": review.shares,
-    "carry-over": review.carry_over,
+    "audit": audit.validity,
+    "audit-peers": audit.peers,
 }
 
 
@@ -30,9 +34,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("job", choices=[*SUITES, *MEASUREMENTS, "suggest", "traps"])
+    parser.add_argument("job", choices=[*SUITES, *MEASUREMENTS, *ON_A_SUITE, "suggest", "traps"])
     parser.add_argument("--data", type=Path, help="the folder of the .npz files")
     parser.add_argument("--run", nargs="+", help="only these methods, for a suite or for suggest")
+    parser.add_argument("--suite", choices=SUITES, default="real", help=f"for {[*ON_A_SUITE]}")
     parser.add_argument("--store", type=Path, help="a JSON file of scores to read and extend")
     args = parser.parse_args()
     warnings.filterwarnings("ignore", module="sklearn|graphlearning|scipy")
@@ -42,6 +47,8 @@ def main() -> None:
         parser.error(f"{args.job} needs --data")
     elif args.job in SUITES:
         suites.compare(args.job, args.data, args.run, args.store)
+    elif args.job in ON_A_SUITE:
+        show(ON_A_SUITE[args.job](args.data, args.suite))
     elif args.job == "suggest":
         show(suggest.measure(args.data, args.run or list(suggest.METHODS)))
     else:

@@ -1,5 +1,6 @@
 """The label check, the intervals of class shares, and gates carried between cytometry samples."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +13,6 @@ import levelvote as lv
 from benches.accuracy.report import Results
 from benches.tasks import DRAWS, REGIMES, ROWS, SUITES, Labels, Points, draw_labels, load
 
-RARE = 0.05  # of a set's rows
-
 
 def outnumbered(X: Points, y: Labels) -> np.ndarray:
     """Whether another class has more of each label's five nearest labels than its own has."""
@@ -22,39 +21,52 @@ def outnumbered(X: Points, y: Labels) -> np.ndarray:
     return counts[np.arange(len(y)), y] < counts.max(axis=1)
 
 
-def label_check(data: Path) -> Results:
-    """With 10 labels per class, 20% of them wrong. False alarms are on right labels."""
-    for name in SUITES["real"]:
+def fitted_sets(data: Path, suite: str) -> Iterator[tuple[str, lv.ClusterTreeClassifier, Labels]]:
+    """Each set's name, a fit without labels of its rows that have a truth, and that truth."""
+    for name in SUITES[suite]:
         X, truth = load(data, name, ROWS)
-        model = lv.ClusterTreeClassifier().fit(X)
-        rare = np.bincount(truth[truth >= 0]) < RARE * len(truth)
+        metric = "cosine" if suite == "embeddings" and X.shape[1] > 100 else "euclidean"
+        model = lv.ClusterTreeClassifier(metric=metric, unlabeled=-1)
+        yield name, model.fit(X[truth >= 0]), truth[truth >= 0]
+
+
+def suggested_labels(model: lv.ClusterTreeClassifier, truth: Labels, rounds: int) -> Labels:
+    """The right labels after some rounds of `suggest`, with one row for each class in each."""
+    y = np.full(len(truth), -1)
+    for _ in range(rounds):
+        rows = model.relabel(y).suggest(truth.max() + 1)
+        y[rows] = truth[rows]
+    return y
+
+
+def label_check(data: Path, suite: str) -> Results:
+    """In per cent: right labels that are listed, and the finds among 10 per class, 20% wrong."""
+    for name, model, truth in fitted_sets(data, suite):
+        y = suggested_labels(model, truth, 5)
+        on_suggested = len(model.relabel(y).check_labels()) / np.sum(y >= 0)
         for seed in range(DRAWS):
+            y = draw_labels(truth, "5 per class", seed)
+            figures = {"listed": len(model.relabel(y).check_labels()) / np.sum(y >= 0)}
+            figures["listed, of suggested"] = on_suggested
             y = draw_labels(truth, "10 per class, 20% wrong", seed)
-            rows = np.flatnonzero(y >= 0)
+            rows, sample = np.flatnonzero(y >= 0), model.model_.data.sample
             wrong = y[rows] != truth[rows]
             flags = {
                 "ours": np.isin(rows, model.relabel(y).check_labels()["row"]),
-                "5-NN": outnumbered(X[rows], y[rows]),
+                "5-NN": outnumbered(sample.index.points[sample.point_of_row[rows]], y[rows]),
             }
-            figures = {}
             for rule, flagged in flags.items():
                 figures[f"{rule}: precision"] = pd.Series(wrong[flagged]).mean()
                 figures[f"{rule}: recall"] = pd.Series(flagged[wrong]).mean()
-                figures[f"{rule}: rare alarms"] = pd.Series(
-                    flagged[~wrong & rare[truth[rows]]]
-                ).mean()
-            yield name, figures
+            yield name, {key: 100 * value for key, value in figures.items()}
 
 
-def shares(data: Path) -> Results:
+def shares(data: Path, suite: str) -> Results:
     """How often the 95% interval holds a class's true share, and its width, in per cent."""
-    for name in SUITES["real"]:
-        X, truth = load(data, name, ROWS)
-        X, truth = X[truth >= 0], truth[truth >= 0]
-        model = lv.ClusterTreeClassifier().fit(X)
+    for name, model, truth in fitted_sets(data, suite):
         for seed in range(DRAWS):
             figures = {}
-            for regime in REGIMES[:3]:
+            for regime in REGIMES:
                 told = model.relabel(draw_labels(truth, regime, seed)).class_shares()
                 figures[f"{regime}: held"], figures[f"{regime}: width"] = held_and_width(
                     told, truth
