@@ -9,11 +9,13 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from estimators import assert_same_answers, blobs, both, few_labels
+from estimators import KINDS, assert_same_answers, blobs, both, few_labels
 from scipy.sparse import csr_array
 from sklearn.base import clone
 from sklearn.neighbors import KNeighborsClassifier
 from threadpoolctl import threadpool_info, threadpool_limits
+
+import levelvote as lv
 
 X, TRUTH = blobs()
 Y = few_labels(TRUTH)
@@ -107,9 +109,11 @@ def test_few_rows(kind, n):
     assert len(model.suggest(3)) == min(3, n - 1)
 
 
-@both
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
-@pytest.mark.parametrize(("value", "word"), [(np.nan, "NaN"), (-np.inf, "infinity")])
+@pytest.mark.parametrize(
+    ("kind", "value", "word"),
+    [(lv.LevelSetClassifier, np.nan, "NaN"), *((kind, -np.inf, "infinity") for kind in KINDS)],
+)
 def test_a_bad_number_is_named_by_row_and_column(kind, frame, value, word):
     bad = X.copy()
     bad[[42, 50, 51], 1] = value
@@ -119,7 +123,7 @@ def test_a_bad_number_is_named_by_row_and_column(kind, frame, value, word):
     with pytest.raises(ValueError, match='row 42, column "CD4"'):
         kind().fit(frame({"CD3": bad[:, 0], "CD4": bad[:, 1]}))
     with pytest.raises(ValueError, match='not a number in column "id"'):
-        kind().fit(frame({"CD3": X[:, 0], "id": ["cell"] * len(X)}))
+        lv.LevelSetClassifier().fit(frame({"CD3": X[:, 0], "id": ["cell"] * len(X)}))
 
 
 @both
@@ -128,9 +132,9 @@ def test_bad_weights_and_sparse_rows_are_refused(kind):
         with pytest.raises(ValueError, match=r"sample_weight .* in row 3\."):
             kind().fit(X, Y, np.where(np.arange(len(X)) == 3, value, 1))
     with pytest.raises(ValueError, match=r"sparse.*toarray"):
-        kind().fit(csr_array(X), Y)
+        lv.LevelSetClassifier().fit(csr_array(X), Y)
     with pytest.raises(ValueError, match="NaN in row 0"):
-        kind().fit(np.ma.masked_equal(X, X[0, 0]), Y)
+        lv.LevelSetClassifier().fit(np.ma.masked_equal(X, X[0, 0]), Y)
 
 
 @both

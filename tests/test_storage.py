@@ -185,7 +185,7 @@ def test_a_file_holds_nothing_in_the_order_of_the_index(kind, path):
     model = kind(outside=KNeighborsClassifier(1)).fit(X, Y)
     lv.save(model, path)
     np.save(mirrored := io.BytesIO(), -X)
-    pack(path, entries(path) | {"data.rows.npy": mirrored.getvalue()})
+    pack(path, entries(path) | {"data.table.numbers.npy": mirrored.getvalue()})
     loaded = lv.load(path)
     assert np.any(loaded.model_.data.sample.point_of_row != model.model_.data.sample.point_of_row)
     np.testing.assert_array_equal(loaded.cluster_labels_, model.cluster_labels_)

@@ -6,6 +6,7 @@ from scipy.sparse import csr_array
 
 from levelvote import _core
 from levelvote._data.checks import as_rows, as_weights, check_choice, check_number
+from levelvote._data.keys import index_keys, refuse_reordered
 from levelvote._runtime.threads import threads
 from levelvote._typing import Floats, Ids
 
@@ -194,6 +195,7 @@ def dbscan(
 
 
 def _index(X: ArrayLike, sample_weight: ArrayLike | None) -> tuple[_core.Index, Ids]:
+    refuse_reordered(index_keys(X), sample_weight=sample_weight)
     rows = as_rows(X)
     return _core.Index.build(rows, as_weights(sample_weight, len(rows)))
 

@@ -11,6 +11,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
 from levelvote._data.checks import as_weights, check_number, refuse_rows
+from levelvote._data.keys import index_keys, refuse_reordered
 from levelvote._data.labels import Classes, read_labels
 from levelvote._estimators.base import VotingClassifier
 from levelvote._typing import Bools, Floats, Ids
@@ -309,6 +310,7 @@ def _compare(
     y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike | None, unlabeled: object
 ) -> tuple[Floats, Bools, Bools]:
     """Each row's weight (0 if it has no truth), whether it was answered, and whether rightly."""
+    refuse_reordered(index_keys(y_true), "y_true", y_pred=y_pred, sample_weight=sample_weight)
     classes, truth = _read("y_true", y_true, unlabeled)
     # y_true has settled what -1 means, so answers of only 1 and -1 are not ambiguous.
     given, answers = _read("y_pred", y_pred, classes.marker)

@@ -10,6 +10,7 @@ from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_consistent_length, check_random_state
 
 from levelvote._data.checks import check_number, refuse_rows
+from levelvote._data.keys import index_keys, refuse_reordered
 from levelvote._data.labels import read_labels
 from levelvote._typing import Ids
 
@@ -75,6 +76,7 @@ class LabeledKFold(BaseCrossValidator):  # type: ignore[misc]
         if groups is None and self.whole_groups:
             raise ValueError("whole_groups=True needs groups. Pass groups=, with one per row.")
         check_consistent_length(X, y, groups)
+        refuse_reordered(index_keys(X), y=y, groups=groups)
         codes = read_labels(y, np.shape(y)[0], self.unlabeled)[1]
         labeled, rng = codes >= 0, check_random_state(self.random_state)
         if groups is None:

@@ -26,7 +26,8 @@ def save_model(problem: Problem, model: FittedModel, path: Path) -> None:
         "decimal_comma": job.dialect.decimal_comma,
         "skip_bad_rows": job.columns.skip_bad_rows,
     }
-    model = replace(model, data=replace(model.data, names=names, source=reading))
+    origin = replace(model.data.origin, names=names, source=reading)
+    model = replace(model, data=replace(model.data, origin=origin))
     ModelFile("ClusterTreeClassifier", vars(method_of(problem)), model).write(path)
 
 
@@ -46,7 +47,7 @@ class SavedModel:
         model = ModelFile.read(path).model
         if not len(model.classes.names):
             raise ValueError(f"{path} was fitted without labels. Label some rows and fit again.")
-        return cls(model, list(model.data.names or ()), dict(model.data.source))
+        return cls(model, list(model.data.origin.names or ()), dict(model.data.origin.source))
 
     def completed(self, job: Job) -> Job:
         """The job with the options of the fit, where it has none of its own."""

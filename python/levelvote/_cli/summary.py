@@ -37,8 +37,8 @@ def describe_reading(problem: Problem, model: FittedModel) -> list[str]:
     """Which columns were used and how, and each liberty taken in reading them."""
     names, table = problem.features.names, problem.table
     scaling = "none"
-    if model.data.space.divisors is not None:
-        pairs = zip(names, model.data.space.divisors, strict=True)
+    if model.data.divisors is not None:
+        pairs = zip(names, model.data.divisors, strict=True)
         scaling = listed((f"{name} / {divisor:.3g}" for name, divisor in pairs), 4)
     lines = [f"Rows:      {len(problem.rows):,}", f"Features:  {listed(names, 20)}"]
     if problem.left_out:

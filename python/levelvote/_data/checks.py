@@ -1,49 +1,70 @@
 """Checks of what users pass in. Each error names the cause, the place and the way out."""
 
 import math
-from collections.abc import Collection, Set
+from collections.abc import Collection, Sequence, Set
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import issparse
-from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_array, validate_data
 
 from levelvote._core import MAX_ROWS
 from levelvote._typing import Bools, Floats, Rows
 
+_OR_USE_THE_TREE = ", or use ClusterTreeClassifier, which takes such input"
+
 
 def as_rows(X: ArrayLike, name: str = "X") -> Rows:
     """`X` as a finite, C-contiguous, native float32 or float64 table, copied only if need be."""
-    if math.prod(getattr(X, "shape", ())[:1]) > MAX_ROWS:
-        raise ValueError(f"{name} has too many rows: the limit is {MAX_ROWS}. Pass it in parts.")
-    if type(X) is np.ndarray and X.dtype in (np.float32, np.float64) and X.ndim == 2 and X.size:
-        rows = X  # scikit-learn's conversion would cost more than a one-row prediction
-    else:
-        rows = _convert(X, name)
-    rows = np.require(rows, requirements=["C", "A"])
-    with np.errstate(over="ignore", invalid="ignore"):
-        suspect = not math.isfinite(rows.sum())  # needs no table of flags
-    if suspect and not (finite := np.isfinite(rows)).all():
-        bad_rows = np.any(~finite, axis=1).ravel()
-        row = int(bad_rows.argmax())
-        column = int(finite[row].argmin())
-        what = "NaN" if np.isnan(rows[row, column]) else "infinity"
-        raise ValueError(
-            f"{name} has {what} in row {row}, column {_column_name(X, column)}"
-            f"{_other_rows(bad_rows)}. Drop or impute such values first."
-        )
+    rows = as_numbers(X, name)
+    if not is_finite(rows) and (blank := np.isnan(rows)).any():
+        way_out = f"Drop or impute such values first{_OR_USE_THE_TREE * (name == 'X')}."
+        _refuse_cells(blank, f"{name} has NaN", _column_titles(X), way_out)
     return rows
 
 
-def column_names(X: ArrayLike) -> tuple[str, ...] | None:
-    """The names that scikit-learn would record for the columns of `X`."""
-    if type(X) is np.ndarray:
+def as_numbers(X: Any, name: str = "X") -> Rows:
+    """Like `as_rows`, but NaN may stay."""
+    if math.prod(getattr(X, "shape", ())[:1]) > MAX_ROWS:
+        raise ValueError(f"{name} has too many rows: the limit is {MAX_ROWS}. Pass it in parts.")
+    rows: Rows = np.require(_convert(X, name), requirements=["C", "A"])
+    if not is_finite(rows):
+        refuse_infinity(rows, _column_titles(X), name)
+    return rows
+
+
+def is_finite(rows: Rows) -> bool:
+    """Whether no value is NaN or infinite."""
+    with np.errstate(over="ignore", invalid="ignore"):  # a sum needs no table of flags
+        return math.isfinite(rows.sum()) or bool(np.isfinite(rows).all())
+
+
+def refuse_infinity(rows: Rows, titles: Sequence[object] | None, name: str = "X") -> None:
+    """Raise a ValueError that names the first infinite cell, if there is one."""
+    if (infinite := np.isinf(rows)).any():
+        _refuse_cells(infinite, f"{name} has infinity", titles, "Drop or impute such values first.")
+
+
+def as_frame(X: Any) -> Any:
+    """`X` as a narwhals frame, if it is a data frame of any library and no name repeats."""
+    if not hasattr(X, "columns") or getattr(X.columns, "has_duplicates", False):
         return None
-    validate_data(recorder := BaseEstimator(), X, skip_check_array=True)
-    return tuple(getattr(recorder, "feature_names_in_", ())) or None
+    import narwhals as nw
+
+    frame = nw.from_native(X, eager_only=True, pass_through=True)
+    return frame if isinstance(frame, nw.DataFrame) else None
+
+
+def is_numeric(frame: Any) -> bool:
+    """Whether a narwhals frame holds only integers and floats."""
+    return all(dtype.is_integer() or dtype.is_float() for dtype in frame.schema.values())
+
+
+def column_names(X: ArrayLike) -> tuple[str, ...] | None:
+    """The names of a frame's columns, if all are text, as scikit-learn has it."""
+    names = getattr(X, "column_names", getattr(X, "columns", ()))
+    return tuple(names) if len(names) and all(isinstance(name, str) for name in names) else None
 
 
 def as_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats | None:
@@ -116,30 +137,44 @@ def check_number(
 def _convert(X: Any, name: str) -> Any:
     if issparse(X):
         raise ValueError(
-            f"{name} is sparse, and sparse input is not supported. Pass {name}.toarray(), or "
-            "reduce many columns first, as with sklearn.decomposition.TruncatedSVD."
+            f"{name} is sparse, and this call does not support sparse input. Pass {name}.toarray() "
+            f"or a few columns from sklearn.decomposition.TruncatedSVD{_OR_USE_THE_TREE}."
         )
     if isinstance(X, np.matrix):
         X = np.asarray(X)
     elif np.ma.isMaskedArray(X):
         X = np.ma.filled(X.astype(np.float64), np.nan)
+    elif (frame := as_frame(X)) is not None and 0 not in frame.shape and is_numeric(frame):
+        X = X if frame.implementation.is_pandas() else frame.to_numpy()
+    # scikit-learn's conversion costs more than a one-row prediction, and is slow to import.
+    if type(X) is np.ndarray and X.dtype.kind in "biuf" and X.ndim == 2 and X.size:
+        return X if X.dtype == np.float32 else X.astype(np.float64, copy=False)
+    from sklearn.utils import check_array
+
     try:
         return check_array(X, dtype=(np.float64, np.float32), ensure_all_finite=False)
     except (TypeError, ValueError) as error:
-        for column in getattr(X, "columns", ()):
+        for column in getattr(X, "column_names", getattr(X, "columns", ())):
             try:
                 np.asarray(X[column], dtype=np.float64)
             except (TypeError, ValueError) as cause:
                 raise ValueError(
                     f'{name} has a value that is not a number in column "{column}" ({cause}). '
-                    "Drop or encode that column first."
+                    f"Drop or encode that column first{_OR_USE_THE_TREE}."
                 ) from error
         raise
 
 
-def _column_name(X: ArrayLike, column: int) -> str:
-    names = getattr(X, "columns", None)
-    return str(column) if names is None else f'"{names[column]}"'
+def _column_titles(X: ArrayLike) -> list[str] | None:
+    return [f'"{name}"' for name in getattr(X, "column_names", getattr(X, "columns", ()))] or None
+
+
+def _refuse_cells(bad: Bools, cause: str, titles: Sequence[object] | None, way_out: str) -> None:
+    bad_rows = np.any(bad, axis=1).ravel()
+    row = int(bad_rows.argmax())
+    column = int(bad[row].argmax())
+    title = column if titles is None else titles[column]
+    raise ValueError(f"{cause} in row {row}, column {title}{_other_rows(bad_rows)}. {way_out}")
 
 
 def _other_rows(bad: Bools) -> str:

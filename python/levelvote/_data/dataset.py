@@ -3,48 +3,124 @@
 from collections.abc import Mapping
 from typing import Any, Self
 
-from numpy.typing import ArrayLike
+from scipy.sparse import issparse
 
+from levelvote._data.checks import as_frame, as_rows, column_names, is_finite
+from levelvote._data.encoding import Encoding
+from levelvote._data.keys import Keys, index_keys
 from levelvote._data.sample import Queries, Sample
+from levelvote._data.scaling import Scale
 from levelvote._data.space import Space
-from levelvote._runtime.record import Record
+from levelvote._data.table import NUMBER, Column, Table, read_table
+from levelvote._runtime.record import Record, cached
 from levelvote._typing import Floats, Rows
 
 
-class Dataset(Record):
-    """The `sample` of the rows in their `space`, and the `names` of the columns, if any.
+class Origin(Record):
+    """What is known of a table besides its values: the columns' `names` and its index's `keys`.
 
-    `original` holds the rows as they came, unless the points are all that there is to know.
-    `source` is for callers that read the rows from a file, and is saved with the model.
+    Only a `mixed` table may hold more than finite numbers. `source` is for callers that read the
+    rows from a file, and is saved with the model.
     """
 
-    space: Space
-    sample: Sample
-    original: Rows | None
-    n_features: int
+    mixed: bool
     names: tuple[str, ...] | None
+    keys: Keys | None
     source: Mapping[str, Any]
 
     @classmethod
+    def of(cls, X: Any, *, mixed: bool) -> Self:
+        """That of an array or a data frame."""
+        return cls(mixed, column_names(X), index_keys(X), {})
+
+    def read(self, X: Any, fitted: tuple[Column, ...] | None = None) -> Table:
+        """`X` as a table, with the `fitted` kinds of columns if they are known."""
+        return read_table(X, fitted) if self.mixed else Table(as_rows(X))
+
+    def narrow(self, X: Any) -> Any:
+        """The fitted columns of a frame, if those were picked out of a file's."""
+        is_whole = self.source and self.names and set(self.names) <= set(column_names(X) or ())
+        return as_frame(X).select(self.names).to_native() if is_whole else X
+
+
+class Dataset(Record):
+    """The `sample` of the rows, after their `encoding` (if they need one) and in their `space`.
+
+    `original` holds the rows as they came, unless the points are all that there is to know.
+    """
+
+    origin: Origin
+    n_features: int
+    original: Table | None
+    encoding: Encoding | None
+    space: Space
+    sample: Sample
+
+    @classmethod
     def fit(
-        cls,
-        rows: Rows,
-        weights: Floats | None,
-        names: tuple[str, ...] | None,
-        metric: str,
-        scale: str | bool | ArrayLike | None,
+        cls, origin: Origin, table: Table, weights: Floats | None, metric: str, scale: Scale
     ) -> Self:
-        """Find the space of the `rows`, and merge the equal ones."""
-        space = Space.fit(rows, weights, metric, scale)
+        """Encode and scale the rows, and merge the equal ones."""
+        encoding = None if _is_plain(table) else Encoding.fit(table, weights, metric)
+        if encoding and metric == "haversine":
+            as_rows(table.numbers)  # a blank has no place on the globe
+        rows = table.numbers if encoding is None else encoding.transform(table)
+        space = Space.fit(rows, weights, metric, scale, encoding and encoding.layout)
         sample = Sample.build(space.transform(rows), weights)
-        original = None if space.is_identity else rows.copy()  # the caller may reuse its array
-        return cls(space, sample, original, rows.shape[1], names, {})
+        original = None if space.is_identity and not encoding else table
+        if original and table.columns is None and not issparse(table.numbers):
+            original = Table(table.numbers.copy())  # the caller may reuse its array
+        return cls(origin, table.shape[1], original, encoding, space, sample)
 
     @property
     def n_rows(self) -> int:
         """How many rows were fitted."""
         return len(self.sample.point_of_row)
 
-    def locate(self, rows: Rows) -> Queries:
-        """Checked rows, as queries."""
-        return self.sample.locate(self.space.transform(rows))
+    @cached
+    def columns(self) -> tuple[Column, ...]:
+        """The kind of each input column."""
+        known = self.original and self.original.columns
+        return known or (NUMBER,) * self.n_features
+
+    @property
+    def divisors(self) -> Floats | None:
+        """What each input column is divided by."""
+        divisors, encoding = self.space.divisors, self.encoding
+        return divisors if divisors is None or not encoding else divisors[encoding.layout.firsts]
+
+    def table(self) -> Table:
+        """The fitted rows as they came."""
+        return self.original or Table(self.space.invert(self.sample.rows()))
+
+    def read(self, X: Any) -> Table:
+        """New rows, with the columns of the fit."""
+        table = self.origin.read(self.origin.narrow(X), None if issparse(X) else self.columns)
+        if issparse(X) and self.original and self.original.columns:
+            raise ValueError(
+                "X is sparse, but the fit had a frame. Pass the same kinds of columns."
+            )
+        if table.shape[1] != self.n_features:
+            raise ValueError(f"X has {table.shape[1]} columns, but the fit had {self.n_features}.")
+        return table
+
+    def points_of(self, table: Table) -> Rows:
+        """New rows in the space of the fitted points."""
+        if self.encoding is None and _is_plain(table):
+            return self.space.transform(table.numbers)
+        if self.space.metric == "haversine":
+            as_rows(table.numbers)
+        return self.space.transform((self.encoding or self._fills).transform(table))
+
+    def locate(self, X: Any) -> Queries:
+        """New rows, as queries."""
+        return self.sample.locate(self.points_of(self.read(X)))
+
+    @cached
+    def _fills(self) -> Encoding:
+        """For blanks in new rows, where the fit had none."""
+        return Encoding.fit(self.table(), self.sample.row_weights, self.space.metric)
+
+
+def _is_plain(table: Table) -> bool:
+    return table.columns is None and not issparse(table.numbers) and is_finite(table.numbers)

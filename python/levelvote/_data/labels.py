@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils import column_or_1d
 
 from levelvote._runtime.record import Record
 from levelvote._typing import Bools, Ids
+
+_SEVERAL_LABELS = "y holds lists or the like. Give one label per row: an integer or a string."
 
 
 class Classes(Record):
@@ -45,6 +46,15 @@ class Classes(Record):
         return np.array([*matches, -1], dtype=np.int32)[codes]
 
 
+def join_classes(first: Classes, second: Classes, unlabeled: object) -> Classes:
+    """The classes that `read_labels` would find in both columns together."""
+    parts = [some.names for some in (first, second) if len(some.names)] or [first.names]
+    if len({names.dtype.kind in "UO" for names in parts}) > 1:
+        raise ValueError("One of y and the fitted labels holds text, and the other numbers.")
+    names = np.unique(np.concatenate(parts))
+    return Classes(names, _marker(names, None if unlabeled == "auto" else unlabeled))
+
+
 def read_labels(
     y: ArrayLike | None,
     n_rows: int,
@@ -61,9 +71,7 @@ def read_labels(
     values, marked = find_unlabeled(y, n_rows, unlabeled, background)
     automatic = isinstance(unlabeled, str) and unlabeled == "auto"
     labeled = ~marked if counted is None else ~marked & counted
-    names, inverse = np.unique(_of_one_type(values[labeled]), return_inverse=True)
-    if values.dtype == object and names.dtype.kind == "U":
-        names = names.astype(object)
+    names, inverse = _factorize(values[labeled])
     _check_names(names)
     if automatic and names.dtype.kind in "if" and names.tolist() == [1]:
         _refuse_signs(values[marked])
@@ -78,7 +86,7 @@ def find_unlabeled(
     """`y` as a column, and which of its rows are unlabeled; see `read_labels`."""
     if y is None:
         return np.full(n_rows, -1), np.ones(n_rows, dtype=bool)
-    markers: tuple[object, ...] = () if _is_missing(unlabeled) else (unlabeled, str(unlabeled))
+    markers: tuple[object, ...] = () if is_missing(unlabeled) else (unlabeled, str(unlabeled))
     if isinstance(unlabeled, str) and unlabeled == "auto":
         markers = ("",) if background in (-1, "-1") else (-1, "-1", "")
     values = _as_column(y, n_rows)
@@ -86,7 +94,10 @@ def find_unlabeled(
 
 
 def _as_column(y: Any, n_rows: int) -> NDArray[Any]:
-    values = np.asarray(y)
+    try:
+        values = np.asarray(y)
+    except ValueError as error:
+        raise ValueError(_SEVERAL_LABELS) from error
     if np.ma.isMaskedArray(y):
         values = np.array(y.tolist(), dtype=object)
     elif isinstance(y, list | tuple) and values.dtype.kind == "U":
@@ -94,6 +105,8 @@ def _as_column(y: Any, n_rows: int) -> NDArray[Any]:
     elif values.dtype.kind == "f" and "loat" not in str(getattr(y, "dtype", "float")):
         values = np.array(list(y), dtype=object)  # integers with gaps stay integers
     if values.ndim == 2 and values.shape[1] == 1:
+        from sklearn.utils import column_or_1d
+
         values = column_or_1d(values, warn=True)
     if values.shape != (n_rows,):
         raise ValueError(
@@ -110,7 +123,11 @@ def _as_column(y: Any, n_rows: int) -> NDArray[Any]:
 def _is_unlabeled(values: NDArray[Any], markers: tuple[object, ...]) -> Bools:
     if values.dtype == object:
         items = values.tolist()
-        verdicts = {item: _is_missing(item) or item in markers for item in set(items)}
+        try:
+            distinct = set(items)
+        except TypeError as error:
+            raise ValueError(_SEVERAL_LABELS) from error
+        verdicts = {item: is_missing(item) or item in markers for item in distinct}
         return np.fromiter(map(verdicts.__getitem__, items), dtype=bool, count=len(items))
     marked: Bools = values != values
     for marker in markers:
@@ -124,15 +141,23 @@ def _is_unlabeled(values: NDArray[Any], markers: tuple[object, ...]) -> Bools:
     return marked
 
 
-def _is_missing(item: object) -> bool:
+def is_missing(item: object) -> bool:
+    """Whether a value is None, NaN or any library's null."""
     same = item == item  # False for NaN and NaT; pandas' NA answers with itself
     return item is None or not isinstance(same, bool | np.bool_) or not same
 
 
-def _of_one_type(labels: NDArray[Any]) -> NDArray[Any]:
+def _factorize(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
     if labels.dtype != object:
-        return labels
+        return np.unique(labels, return_inverse=True)
     items = labels.tolist()
+    position = {item: code for code, item in enumerate(dict.fromkeys(items))}
+    names, rank = np.unique(_of_one_type(list(position)), return_inverse=True)
+    codes = np.fromiter(map(position.__getitem__, items), np.intp, len(items))
+    return names.astype(object) if names.dtype.kind == "U" else names, rank[codes]
+
+
+def _of_one_type(items: list[Any]) -> NDArray[Any]:
     for kind in (Integral, Real, np.bool_, str):
         if all(isinstance(item, kind) for item in items):
             return np.array(items) if items else np.array([], dtype=np.int64)
@@ -151,7 +176,7 @@ def _check_names(names: NDArray[Any]) -> None:
 
 
 def _refuse_signs(unlabeled_values: NDArray[Any]) -> None:
-    if not all(map(_is_missing, unlabeled_values)):
+    if not all(map(is_missing, unlabeled_values)):
         raise ValueError(
             "y holds only -1 and +1, which is ambiguous. Pass unlabeled=-1 if -1 marks the "
             "unlabeled rows, or unlabeled=None if it is a class and missing values mark them."
@@ -159,7 +184,7 @@ def _refuse_signs(unlabeled_values: NDArray[Any]) -> None:
 
 
 def _marker(names: NDArray[Any], unlabeled: object) -> object:
-    if not _is_missing(unlabeled):
+    if not is_missing(unlabeled):
         return unlabeled.item() if isinstance(unlabeled, np.generic) else unlabeled
     usual, spare = ("-1", None) if names.dtype.kind in "UO" else (-1, np.nan)
     return spare if usual in names.tolist() else usual

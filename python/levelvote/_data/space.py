@@ -6,13 +6,14 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from levelvote._core import WIDE, column_summaries, rescale
+from levelvote._core import WIDE, rescale
 from levelvote._data.checks import check_choice, refuse_rows
+from levelvote._data.encoding import Layout
+from levelvote._data.scaling import Scale, find_divisors
 from levelvote._runtime.record import Record
 from levelvote._typing import Floats, Rows
 
 METRICS = ("euclidean", "cosine", "haversine")
-_CLIPPED_TAIL = 0.01
 _SINGLE_DECADES = 12  # a divisor farther from 1 could take a column out of float32's range
 
 
@@ -29,11 +30,16 @@ class Space(Record):
 
     @classmethod
     def fit(
-        cls, rows: Rows, weights: Floats | None, metric: str, scale: str | bool | ArrayLike | None
+        cls,
+        rows: Rows,
+        weights: Floats | None,
+        metric: str,
+        scale: Scale,
+        layout: Layout | None = None,
     ) -> Self:
-        """Fit to `rows`. `scale` is None or False, True or "standard", "auto", or the divisors."""
+        """Fit to `rows`, whose columns are plain numbers unless a `layout` says otherwise."""
         check_choice("metric", metric, METRICS)
-        divisors = _find_divisors(rows, weights, metric, scale)
+        divisors = find_divisors(rows, weights, metric, scale, layout)
         single = rows.dtype == np.float32 and rows.shape[1] >= WIDE
         in_range = divisors is None or bool(np.all(np.abs(np.log10(divisors)) < _SINGLE_DECADES))
         return cls(metric, divisors, single and in_range)
@@ -57,6 +63,13 @@ class Space(Record):
         )
         return points
 
+    def invert(self, points: Rows) -> Rows:
+        """Rows that would become these points, but for rounding."""
+        if self.metric == "haversine":
+            x, y, z = points.T
+            return np.degrees(np.column_stack([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)]))
+        return points if self.divisors is None else (points * self.divisors).astype(points.dtype)
+
     def to_euclidean(self, distance: float) -> float:
         """A distance in the user's units, as a distance between transformed rows."""
         if self.metric == "cosine":
@@ -74,52 +87,6 @@ class Space(Record):
             arcs = np.degrees(2 * np.arcsin(np.minimum(lengths / 2, 1)))
             return np.where(np.isinf(lengths), lengths, arcs)
         return lengths
-
-
-def _find_divisors(
-    rows: Rows, weights: Floats | None, metric: str, scale: str | bool | ArrayLike | None
-) -> Floats | None:
-    if isinstance(scale, str):
-        check_choice("scale", scale, ("auto", "standard"))
-    automatic = isinstance(scale, str) and scale == "auto"
-    if scale is None or scale is False or (automatic and metric != "euclidean"):
-        return None
-    if metric == "haversine":
-        raise ValueError("Latitude and longitude cannot be scaled. Pass scale=None.")
-    if scale is not True and not isinstance(scale, str):
-        return _as_divisors(scale, rows.shape[1])
-    means, deviations, ranges = column_summaries(rows, weights, _CLIPPED_TAIL).T
-    if automatic and not _in_mixed_units(means, deviations, ranges):
-        return None
-    return np.where(deviations > 0, deviations, 1.0)
-
-
-def _as_divisors(scale: ArrayLike, n_columns: int) -> Floats:
-    divisors = np.array(scale, dtype=np.float64)
-    if divisors.shape != (n_columns,) or not np.all((divisors > 0) & np.isfinite(divisors)):
-        raise ValueError(
-            f'scale must be None, "auto", "standard" or one positive divisor for each of the '
-            f"{n_columns} columns; got {scale!r}."
-        )
-    return divisors
-
-
-def _in_mixed_units(means: Floats, deviations: Floats, ranges: Floats) -> bool:
-    """Whether some columns would drown the others for no better reason than their units."""
-    varying = deviations > 0
-    means, deviations, ranges = means[varying], deviations[varying], ranges[varying]
-    if len(ranges) < 2:
-        return False
-    if len(ranges) <= 3:  # a map may be flat, and a strip of it long
-        second, widest = np.sort(ranges)[-2:]
-        return bool(widest > 100 * second)
-    # Principal components are centred and come in falling order, give or take a subset's noise.
-    if np.all(np.abs(means) < deviations) and np.all(deviations[1:] < 1.25 * deviations[:-1]):
-        return False
-    # Pixels at an image's edge vary little, but most pixels span the same range.
-    if np.median(ranges) > 0.9 * ranges.max():
-        return False
-    return bool(deviations.max() > 10 * np.quantile(deviations, 0.25))
 
 
 def _on_globe(rows: Rows) -> Floats:

@@ -10,8 +10,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import validate_data
 
-from levelvote._data.checks import as_positions, as_rows, as_weights, check_number
-from levelvote._data.labels import read_labels
+from levelvote._data.checks import as_positions, as_weights, check_number, column_names
+from levelvote._data.keys import index_keys, refuse_reordered
 from levelvote._data.sample import Queries
 from levelvote._fitting.method import Method
 from levelvote._model import Explanation, FittedModel
@@ -21,7 +21,7 @@ from levelvote._review.label_check import suspect_labels
 from levelvote._review.shares import changed_share, count_shares
 from levelvote._review.suggest import suggest_rows
 from levelvote._runtime.threads import threads
-from levelvote._typing import Floats, Rows
+from levelvote._typing import Floats
 
 
 class VotingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -79,6 +79,30 @@ class VotingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             advance()
         return self
 
+    def add(
+        self, X: ArrayLike, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Fit again, on the fitted rows and labels followed by these. A loaded model can too.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            More rows, with the columns of the fit.
+        y : array-like of shape (n_rows,), default=None
+            Their labels, as for `fit`. New classes are welcome.
+        sample_weight : array-like of shape (n_rows,), default=None
+            How many times each of them counts.
+
+        Returns
+        -------
+        self
+        """
+        model = self.model_
+        with self._fitting(steps=3) as advance:
+            self._check_columns(model, X)
+            self.model_ = method_of(self).add(model, X, y, sample_weight, advance)
+        return self
+
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """The class of each row of `X`, or `unlabeled_` for a reject; shape (n_rows,)."""
         with self._reading() as model:
@@ -109,12 +133,8 @@ class VotingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """The share of the labeled rows that `predict` gets right. A reject counts as wrong."""
         predicted = self.predict(X)
         weights = as_weights(sample_weight, len(predicted))
-        # The fit has settled what -1 means, so a fold with only class 1 is not ambiguous.
-        marker = -1 if self.unlabeled == "auto" and self.unlabeled_ == -1 else self.unlabeled
-        counted = None if weights is None else weights > 0
-        classes, codes = read_labels(
-            y, len(predicted), marker, background=self.background, counted=counted
-        )
+        refuse_reordered(index_keys(X), y=y, sample_weight=sample_weight)
+        classes, codes = method_of(self).read_more_labels(self.model_, y, len(predicted), weights)
         labeled = codes >= 0
         if not labeled.any():
             raise ValueError("y has no labeled row to score. Pass rows whose class is known.")
@@ -220,6 +240,7 @@ class VotingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """
         check_number("level", level, 0, 1, above=True)
         with self._reading() as model:
+            refuse_reordered(model.data.origin.keys if X is None else index_keys(X), groups=groups)
             queries = None if X is None else self._queries(model, X)
             return count_shares(model, queries, groups, level)
 
@@ -240,11 +261,12 @@ class VotingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         ndarray of shape (n_features,)
         """
         with self._reading() as model:
-            return estimate_shift(model, self._rows(model, X))
+            self._check_columns(model, X)
+            return estimate_shift(model, model.data.read(X))
 
     classes_ = property(lambda self: self.model_.classes.names)
     unlabeled_ = property(lambda self: self.model_.classes.marker)
-    scale_ = property(lambda self: self.model_.data.space.divisors)
+    scale_ = property(lambda self: self.model_.data.divisors)
     n_features_in_ = property(lambda self: self.model_.data.n_features)
     transduction_ = property(lambda self: self._cached("transduction"))
     cluster_labels_ = property(lambda self: self._cached("row_clusters"))
@@ -253,7 +275,7 @@ class VotingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     @property
     def feature_names_in_(self) -> NDArray[np.object_]:
-        if (names := self.model_.data.names) is None:
+        if (names := self.model_.data.origin.names) is None:
             raise AttributeError("The fitted X had no column names.")
         return np.array(names, dtype=object)
 
@@ -291,15 +313,18 @@ class VotingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         with threads(self.n_jobs):
             return getattr(model, name)
 
-    def _rows(self, model: FittedModel, X: ArrayLike) -> Rows:
-        rows, data = as_rows(X), model.data
-        # scikit-learn's check would cost more than a one-row prediction.
-        if type(X) is not np.ndarray or data.names or rows.shape[1] != data.n_features:
+    def _check_columns(self, model: FittedModel, X: ArrayLike) -> None:
+        data, X = model.data, model.data.origin.narrow(X)
+        shape = getattr(X, "shape", None) or np.array(X, dtype=object).shape
+        is_other = column_names(X) != data.origin.names or shape[1:] != (data.n_features,)
+        if (
+            is_other and len(shape) == 2
+        ):  # scikit-learn's check costs more than a one-row prediction
             validate_data(self, X, reset=False, skip_check_array=True)
-        return rows
 
     def _queries(self, model: FittedModel, X: ArrayLike) -> Queries:
-        return model.data.locate(self._rows(model, X))
+        self._check_columns(model, X)
+        return model.data.locate(X)
 
 
 def method_of(estimator: VotingClassifier) -> Method:

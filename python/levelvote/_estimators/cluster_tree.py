@@ -11,7 +11,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from levelvote._core import Hierarchy
 from levelvote._data.checks import as_rows, as_weights, check_number
-from levelvote._data.dataset import Dataset
+from levelvote._data.dataset import Dataset, Origin
+from levelvote._data.keys import refuse_reordered
+from levelvote._data.table import Table
 from levelvote._runtime.record import Record
 from levelvote._runtime.threads import threads
 from levelvote._typing import Floats, Ids
@@ -82,10 +84,11 @@ class ClusterTree(BaseEstimator):  # type: ignore[misc]
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Build the tree of `X`, of shape (n_rows, n_columns). Weights are counts."""
         check_number("n_neighbors", self.n_neighbors, 1, 2**30, whole=True)
-        rows = as_rows(X)
+        origin, rows = Origin.of(X, mixed=False), as_rows(X)
+        refuse_reordered(origin.keys, sample_weight=sample_weight)
         weights = as_weights(sample_weight, len(rows))
         with threads(self.n_jobs):
-            data = Dataset.fit(rows, weights, None, self.metric, self.scale)
+            data = Dataset.fit(origin, Table(rows), weights, self.metric, self.scale)
             hierarchy, cores, _, edges = data.sample.index.hierarchy(self.n_neighbors)
             runt_sizes = hierarchy.runt_sizes()
         validate_data(self, X, skip_check_array=True)

@@ -18,6 +18,9 @@ class ClusterTreeClassifier(VotingClassifier):
     leave-one-out favours those. Time is that of the spanning tree plus a bounded part, and memory
     is linear in the number of rows.
 
+    `X` may be an array with NaN for blanks, a sparse matrix, or a pandas, Polars or Arrow frame
+    with numbers, booleans, categories, text, times and vectors.
+
     Parameters
     ----------
     n_neighbors : int, default=10
@@ -42,9 +45,9 @@ class ClusterTreeClassifier(VotingClassifier):
         The value that marks an unlabeled row, besides missing ones. "auto" is -1; None is no value.
     metric : {"euclidean", "cosine", "haversine"}, default="euclidean"
         Haversine takes latitude then longitude, in degrees.
-    scale : {"auto", "standard"} or array-like of shape (n_features,), default=None
-        What to divide the columns by: their deviations, those only if the units look mixed, or the
-        given numbers.
+    scale : {"auto", "standard"}, array-like of shape (n_features,) or None, default="auto"
+        What to divide the columns by: their deviations if the units look mixed, their deviations in
+        any case, the given numbers, or nothing.
     n_jobs : int, default=None
         The number of threads. None uses all cores, within joblib's and OMP_NUM_THREADS' limits.
     verbose : bool, default=False
@@ -100,7 +103,7 @@ class ClusterTreeClassifier(VotingClassifier):
         background: object = None,
         unlabeled: object = "auto",
         metric: str = "euclidean",
-        scale: str | bool | ArrayLike | None = None,
+        scale: str | bool | ArrayLike | None = "auto",
         n_jobs: int | None = None,
         verbose: bool = False,
     ) -> None:
@@ -117,5 +120,10 @@ class ClusterTreeClassifier(VotingClassifier):
         self.scale = scale
         self.n_jobs = n_jobs
         self.verbose = verbose
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
 
     expert_weights_ = property(lambda self: self.model_.expert_weights)

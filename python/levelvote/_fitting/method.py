@@ -2,16 +2,23 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import fields
-from typing import Any, Self
+from dataclasses import fields, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from levelvote._data.checks import as_rows, as_weights, check_number, column_names
+from levelvote._data.checks import as_weights, check_number
 from levelvote._data.counts import Labels
-from levelvote._data.dataset import Dataset
-from levelvote._data.labels import Classes, read_labels
+from levelvote._data.dataset import Dataset, Origin
+from levelvote._data.keys import index_keys, refuse_reordered
+from levelvote._data.label_checks import (
+    refuse_measurements,
+    refuse_placeholders,
+    warn_of_misspellings,
+)
+from levelvote._data.labels import Classes, join_classes, read_labels
+from levelvote._data.table import Table
 from levelvote._model import FittedModel, Geometry, Policy
 from levelvote._runtime.record import Record
 from levelvote._typing import Floats, Ids
@@ -19,6 +26,8 @@ from levelvote._typing import Floats, Ids
 
 class Method(Record, ABC):
     """An estimator's parameters, which are checked on construction and documented there."""
+
+    TAKES_ANY_COLUMNS: ClassVar[bool] = False
 
     outside: Any
     min_confidence: float
@@ -52,23 +61,43 @@ class Method(Record, ABC):
         advance: Callable[[], object] = lambda: None,
     ) -> FittedModel:
         """`advance` is called after each of the three stages."""
-        rows = as_rows(X)
-        weights = as_weights(sample_weight, len(rows))
+        origin = Origin.of(X, mixed=self.TAKES_ANY_COLUMNS)
+        refuse_reordered(origin.keys, y=y, sample_weight=sample_weight)
+        table = origin.read(X)
+        weights = as_weights(sample_weight, table.shape[0])
         if type(y) is np.ndarray and y.dtype.kind == "f" and np.isnan(y).all():
             raise ValueError("y holds only NaN. To start without labels, call fit(X).")
-        classes, codes = self.read_labels(y, len(rows), weights)
-        data = Dataset.fit(rows, weights, column_names(X), self.metric, self.scale)
-        labels = Labels.from_codes(data.sample, classes, codes)
-        advance()
-        geometry = self.fit_geometry(data, labels)
-        advance()
-        model = self.vote(data, labels, geometry)
-        advance()
-        return model
+        classes, codes = self.read_labels(y, table.shape[0], weights)
+        return self._fit(origin, table, weights, classes, codes, advance)
+
+    def add(
+        self,
+        model: FittedModel,
+        X: ArrayLike,
+        y: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        advance: Callable[[], object] = lambda: None,
+    ) -> FittedModel:
+        """The model of the `model`'s rows and labels, followed by these."""
+        refuse_reordered(index_keys(X), y=y, sample_weight=sample_weight)
+        data, more = model.data, model.data.read(X)
+        sizes = data.n_rows, more.shape[0]
+        parts, weights = (data.sample.row_weights, sample_weight), None
+        if any(part is not None for part in parts):
+            filled = (np.ones(n) if it is None else it for it, n in zip(parts, sizes, strict=True))
+            weights = as_weights(np.concatenate(list(filled)), sum(sizes))
+        new, codes = self.read_more_labels(model, y, sizes[1], weights)
+        classes = join_classes(model.classes, new, self.unlabeled)
+        old = classes.translate(model.classes, model.labels.of_rows())
+        codes = np.concatenate([old, classes.translate(new, codes)])
+        self._check_labels(classes, codes)
+        origin, table = replace(data.origin, keys=None), data.table().append(more)
+        return self._fit(origin, table, weights, classes, codes, advance)
 
     def relabel(self, model: FittedModel, y: ArrayLike | None) -> FittedModel:
         """The `model` under other labels."""
         data, sample = model.data, model.data.sample
+        refuse_reordered(data.origin.keys, y=y)
         labels = Labels.from_codes(sample, *self.read_labels(y, data.n_rows, sample.row_weights))
         return self.vote(data, labels, self._geometry_for(model, labels))
 
@@ -77,7 +106,19 @@ class Method(Record, ABC):
     ) -> tuple[Classes, Ids]:
         """The classes that a fit would find in `y`, and each row's code."""
         counted = None if weights is None else weights > 0
-        return read_labels(y, n_rows, self.unlabeled, background=self.background, counted=counted)
+        found = read_labels(y, n_rows, self.unlabeled, background=self.background, counted=counted)
+        self._check_labels(*found)
+        return found
+
+    def read_more_labels(
+        self, model: FittedModel, y: ArrayLike | None, n_rows: int, weights: Floats | None
+    ) -> tuple[Classes, Ids]:
+        """The same for the labels of other rows than the `model`'s, whose `weights` come last."""
+        # The fit has settled what -1 means, so a part with only class 1 is not ambiguous.
+        settled = self.unlabeled == "auto" and model.classes.marker == -1
+        counted = None if weights is None else weights[len(weights) - n_rows :] > 0
+        marker = -1 if settled and len(model.classes.names) else self.unlabeled
+        return read_labels(y, n_rows, marker, background=self.background, counted=counted)
 
     @abstractmethod
     def fit_geometry(self, data: Dataset, labels: Labels) -> Geometry:
@@ -86,6 +127,31 @@ class Method(Record, ABC):
     @abstractmethod
     def vote(self, data: Dataset, labels: Labels, geometry: Any) -> FittedModel:
         """Choose the clusters, hold the vote and fit the outside rule. There may be no labels."""
+
+    def _fit(
+        self,
+        origin: Origin,
+        table: Table,
+        weights: Floats | None,
+        classes: Classes,
+        codes: Ids,
+        advance: Callable[[], object],
+    ) -> FittedModel:
+        data = Dataset.fit(origin, table, weights, self.metric, self.scale)
+        labels = Labels.from_codes(data.sample, classes, codes)
+        advance()
+        geometry = self.fit_geometry(data, labels)
+        advance()
+        model = self.vote(data, labels, geometry)
+        advance()
+        return model
+
+    def _check_labels(self, classes: Classes, codes: Ids) -> None:
+        counts = np.bincount(codes[codes >= 0], minlength=len(classes.names))
+        if isinstance(self.unlabeled, str) and self.unlabeled == "auto":
+            refuse_placeholders(classes.names, counts, len(codes), self.background)
+        refuse_measurements(classes.names, counts, len(codes))
+        warn_of_misspellings(classes.names, counts)
 
     def _geometry_for(self, model: FittedModel, labels: Labels) -> Geometry:
         return model.geometry.value

@@ -21,6 +21,8 @@ from levelvote._vote.branches import choose_branches
 class TreeMethod(Method):
     """The method of `ClusterTreeClassifier`."""
 
+    TAKES_ANY_COLUMNS = True
+
     n_neighbors: int = 10
     min_cluster_size: float | None = None
     class_prior: Mapping[object, float] | ArrayLike | None = None

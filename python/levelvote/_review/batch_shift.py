@@ -4,16 +4,17 @@ import numpy as np
 
 from levelvote._core import Index
 from levelvote._data.sample import stride, thin
+from levelvote._data.table import Table
 from levelvote._model import FittedModel
-from levelvote._typing import Floats, Ids, Rows
+from levelvote._typing import Floats, Ids
 
 _MAX_POINTS = 10_000  # of each side; more would hardly move a median
 _ROUNDS = 5
 _LEAST_POINTS = 10
 
 
-def estimate_shift(model: FittedModel, rows: Rows) -> Floats:
-    """The offset that brings each class's median in `rows` nearest to its median in the fit.
+def estimate_shift(model: FittedModel, table: Table) -> Floats:
+    """The offset that brings each class's median in `table` nearest to its median in the fit.
 
     Comparing class with class keeps a change in their shares from passing for a shift. Rejects and
     the background take no part.
@@ -21,12 +22,16 @@ def estimate_shift(model: FittedModel, rows: Rows) -> Floats:
     space, sample = model.data.space, model.data.sample
     if space.metric != "euclidean":
         raise ValueError(f"A shift has no meaning under metric={space.metric!r}.")
+    if model.data.encoding is not None:
+        raise ValueError("A shift needs a fit on plain numbers, with no blanks or categories.")
 
     def classify(points: Floats) -> Ids:
         codes = model.classify(sample.locate(points))
         return np.where(codes == model.policy.background, np.int32(-1), codes)
 
-    new = thin(Index.build(space.transform(rows))[0], _MAX_POINTS)[0].points.astype(np.float64)
+    new = thin(Index.build(model.data.points_of(table))[0], _MAX_POINTS)[0].points.astype(
+        np.float64
+    )
     fitted = sample.index.points[stride(len(sample.index), _MAX_POINTS)].astype(np.float64)
     shift = np.zeros(fitted.shape[1])
     homes = _medians(fitted, classify(fitted))

@@ -79,7 +79,8 @@ class Spreading(Outside):
         anchors = self.landmarks.anchors_of(queries)
         nearness = fade(queries.distance / self.outlier_radius[anchors.nearest])
         support = np.minimum(interpolate(anchors, self.support.value[:, None])[:, 0], 1)
-        return Posterior(interpolate(anchors, self.proba), support * nearness)
+        proba = interpolate(anchors, self.proba)
+        return Posterior(proba / np.einsum("ij->i", proba)[:, None], support * nearness)
 
     def classify(self, queries: Queries, which: NDArray[np.intp]) -> Ids:
         """See `Outside`."""

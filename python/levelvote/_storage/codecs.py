@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from levelvote._core import Index
 from levelvote._data.counts import Labels
@@ -73,6 +74,22 @@ def _read_by_subset(stored: NDArray[Any], context: Context) -> NDArray[Any]:
     return values
 
 
+def _write_matrix(matrix: Any, _: Context) -> Any:
+    if not sparse.issparse(matrix):
+        return matrix
+    parts = {key: getattr(matrix, key) for key in ("data", "indices", "indptr")}
+    return {"kind": "csr", "shape": list(matrix.shape)} | parts
+
+
+def _read_matrix(node: Any, _: Context) -> Any:
+    if not isinstance(node, dict):
+        return node
+    matrix = sparse.csr_array((node["data"], node["indices"], node["indptr"]), tuple(node["shape"]))
+    matrix.check_format()  # SciPy trusts the indices
+    return matrix
+
+
+MATRIX = Codec(_write_matrix, _read_matrix)
 VALUE = Codec(lambda value, _: describe_value(value, "the model"), lambda it, _: build_value(it))
 LAZY = Codec(lambda lazy, _: lazy.value, lambda stored, _: Lazy.of(stored))
 CODES = VALUE._replace(read=lambda it, context: as_ids(it, len(context.labels.classes.names)))

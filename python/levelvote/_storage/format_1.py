@@ -41,18 +41,25 @@ def migrate(archive: Archive) -> _Node:
     names = None if names is None else {"kind": "tuple", "items": list(build_value(names))}
     is_tree, outside = "_branches" in state, state["_outside"]
     classes = build_value(state["_classes"]["names"]).tolist()
-    background = parameters["background"]
+    background, rows = parameters["background"], points.by_row_with_absent()
+    source = state.get("_reading", {"kind": "dict", "items": []})
     return {
         "estimator": manifest["estimator"],
         "parameters": parameters,
         "data": {
-            "rows": points.by_row_with_absent(),
+            "table": {"kind": "table", "numbers": rows, "categories": [], "columns": None},
+            "encoding": None,
             "transformed": True,
             "weights": state["_sample"]["row_weights"],
             "space": {"single": False} | state["_space"] | {"kind": "space"},
             "n_features": state["n_features_in_"],
-            "names": names,
-            "source": state.get("_reading", {"kind": "dict", "items": []}),
+            "origin": {
+                "kind": "origin",
+                "mixed": is_tree,
+                "names": names,
+                "keys": None,
+                "source": source,
+            },
         },
         "labels": {
             "classes": state["_classes"] | {"kind": "classes"},

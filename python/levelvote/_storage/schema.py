@@ -8,10 +8,13 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from levelvote._data.counts import Labels
-from levelvote._data.dataset import Dataset
+from levelvote._data.dataset import Dataset, Origin
+from levelvote._data.encoding import Encoding
 from levelvote._data.labels import Classes
+from levelvote._data.projection import SparseProjection
 from levelvote._data.sample import Sample
 from levelvote._data.space import Space
+from levelvote._data.table import Categories, Column, Table
 from levelvote._fitting.method import Method
 from levelvote._geometry.core_distances import CoreDistances
 from levelvote._geometry.density import (
@@ -38,6 +41,7 @@ from levelvote._storage.codecs import (
     LABEL_COUNTS,
     LAZY,
     LEFT_OUT,
+    MATRIX,
     POINTS,
     SUBSET,
     VALUE,
@@ -45,7 +49,6 @@ from levelvote._storage.codecs import (
     Context,
     as_ids,
 )
-from levelvote._storage.values import build_value, describe_value
 from levelvote._typing import Floats
 from levelvote._vote.branches import BranchMembership
 from levelvote._vote.clusters import Clusters
@@ -67,12 +70,12 @@ class Section(NamedTuple):
 
 def _write(record: Any, context: Any) -> Any:
     if record is None or type(record) is tuple:
-        return record and [_write(item, context) for item in record]
+        return None if record is None else [_write(item, context) for item in record]
     kind = next(kind for kind, section in SECTIONS.items() if section.record is type(record))
     return {"kind": kind} | _write_fields(record, SECTIONS[kind].codecs(), context)
 
 
-def _write_fields(record: Any, codecs: dict[str, Codec], context: Context) -> dict[str, Any]:
+def _write_fields(record: Any, codecs: dict[str, Codec], context: Any) -> dict[str, Any]:
     return {key: it.write(getattr(record, key), context) for key, it in codecs.items() if it.write}
 
 
@@ -83,7 +86,7 @@ def _read(node: Any, context: Any) -> Any:
     return (section.build or section.record)(**_read_fields(node, section.codecs(), context))
 
 
-def _read_fields(node: Any, codecs: dict[str, Codec], context: Context) -> dict[str, Any]:
+def _read_fields(node: Any, codecs: dict[str, Codec], context: Any) -> dict[str, Any]:
     return {key: it.read(it.write and node[key], context) for key, it in codecs.items()}
 
 
@@ -91,6 +94,14 @@ def _read_fields(node: Any, codecs: dict[str, Codec], context: Context) -> dict[
 SECTION = Codec(_write, _read)
 
 SECTIONS = {
+    "origin": Section(Origin, "mixed names keys source"),
+    "table": Section(Table, "", {"numbers": MATRIX, "categories": SECTION, "columns": SECTION}),
+    "column": Section(Column, "holds width"),
+    "categories": Section(Categories, "levels codes"),
+    "encoding": Section(
+        Encoding, "fills flagged levels", {"columns": SECTION, "projection": SECTION}
+    ),
+    "projection": Section(SparseProjection, "kept axes"),
     "space": Section(Space, "metric divisors single"),
     "classes": Section(Classes, "names marker"),
     "policy": Section(Policy, "reject_outside min_confidence background calibrated"),
@@ -148,6 +159,7 @@ SECTIONS = {
     "view": Section(View, "centre scale compress axes"),
 }
 
+_DATA = {"n_features": VALUE} | dict.fromkeys(("origin", "encoding", "space"), SECTION)
 _ANSWERS = dict.fromkeys(("clusters", "membership", "outside", "policy", "density"), SECTION) | {
     "point_codes": IDS_BY_POINT
 }
@@ -180,23 +192,17 @@ def build_model(tree: dict[str, Any], method: Method) -> FittedModel:
 
 
 def _describe_data(data: Dataset) -> dict[str, Any]:
-    return {
-        "rows": data.sample.rows() if data.original is None else data.original,
-        "transformed": data.original is None,
-        "weights": data.sample.row_weights,
-        "space": _write(data.space, None),
-        **{
-            key: describe_value(getattr(data, key), key)
-            for key in ("n_features", "names", "source")
-        },
-    }
+    table = data.original or Table(data.sample.rows())
+    stored = {"table": _write(table, None), "transformed": data.original is None}
+    return stored | {"weights": data.sample.row_weights} | _write_fields(data, _DATA, None)
 
 
 def _build_data(node: dict[str, Any]) -> Dataset:
-    space, original = _read(node["space"], None), None if node["transformed"] else node["rows"]
-    points = node["rows"] if original is None else space.transform(original)
-    described = (build_value(node[key]) for key in ("n_features", "names", "source"))
-    return Dataset(space, Sample.build(points, node["weights"]), original, *described)
+    fields, table = _read_fields(node, _DATA, None), _read(node["table"], None)
+    original, encoding = None if node["transformed"] else table, fields["encoding"]
+    points = encoding.transform(table) if encoding else table.numbers
+    points = fields["space"].transform(points) if original else points
+    return Dataset(original=original, sample=Sample.build(points, node["weights"]), **fields)
 
 
 def _left_out(method: Method, data: Dataset, labels: Labels, geometry: Lazy[Any]) -> Floats:

@@ -8,6 +8,7 @@ from scipy.special import betainc
 
 from levelvote._data.checks import as_weights
 from levelvote._data.counts import LabelCounts
+from levelvote._data.keys import index_keys, refuse_reordered
 from levelvote._data.labels import read_labels
 from levelvote._runtime.record import Record
 from levelvote._typing import Floats, Ids
@@ -96,6 +97,7 @@ def majority_vote(
     """
     if np.ndim(clusters) != 1:
         raise ValueError(f"clusters has shape {np.shape(clusters)}. Give one cluster per row.")
+    refuse_reordered(index_keys(clusters), "clusters", y=y, sample_weight=sample_weight)
     n_rows = np.shape(clusters)[0]
     weights = as_weights(sample_weight, n_rows)
     ids, cluster_of_row = read_labels(clusters, n_rows, unlabeled=None)

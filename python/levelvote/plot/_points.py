@@ -54,7 +54,7 @@ def points(
         marks = plane[labeled] if X is None else plane[:0]
     else:
         sample = data.sample
-        rows = sample.rows() if X is None else data.space.transform(as_rows(X))
+        rows = sample.rows() if X is None else data.points_of(data.read(X))
         both, names = _flatten(model, rows, sample.index.points[sample.point_of_row[labeled]])
         plane, marks = both[: len(rows)], both[len(rows) :]
 

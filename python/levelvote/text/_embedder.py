@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from tqdm.auto import tqdm
 
 from levelvote._data.checks import check_number
-from levelvote._data.labels import _is_missing as is_missing
+from levelvote._data.labels import is_missing as is_missing
 from levelvote._runtime.threads import _count as thread_count
 from levelvote.text._cache import VectorCache
 from levelvote.text._files import ModelFiles

@@ -1,0 +1,109 @@
+"""What each column is divided by, so that none counts for more just because of its unit."""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from levelvote._core import column_summaries
+from levelvote._data.checks import check_choice
+from levelvote._data.encoding import Layout
+from levelvote._typing import Floats, Rows
+
+# None or False, True or "standard", "auto", or a divisor for each input column.
+Scale: TypeAlias = str | bool | ArrayLike | None
+
+_CLIPPED_TAIL = 0.01
+_SAMPLE_CELLS, _LEAST_SAMPLE = 2**16, 500
+_VECTOR_VARIANCE = 8  # a vector counts as this many columns, or as all the others together
+
+
+def find_divisors(
+    rows: Rows, weights: Floats | None, metric: str, scale: Scale, layout: Layout | None
+) -> Floats | None:
+    """One divisor for each column of `rows`, or None if all stay as they are."""
+    if isinstance(scale, str):
+        check_choice("scale", scale, ("auto", "standard"))
+    automatic = isinstance(scale, str) and scale == "auto"
+    if scale is None or scale is False or (automatic and metric != "euclidean"):
+        return None
+    if metric == "haversine":
+        raise ValueError("Latitude and longitude cannot be scaled. Pass scale=None.")
+    width = rows.shape[1]
+    layout = layout or Layout(np.arange(width, dtype=np.int32), np.full(width, "number"))
+    if automatic:
+        return _automatic_divisors(rows, weights, layout)
+    if scale is True or isinstance(scale, str):
+        return np.where(layout.is_given & (layout.kind != "one-hot"), _deviations(rows, weights), 1)
+    given = _as_divisors(scale, layout.source.max() + 1)[layout.source]
+    return np.where(layout.is_given, given, 1)
+
+
+def _automatic_divisors(rows: Rows, weights: Floats | None, layout: Layout) -> Floats | None:
+    """Numbers in mixed units are standardised, and those in one unit keep their geometry."""
+    if np.all(layout.kind == "vector") and not layout.source.any():
+        return None
+    sample, counts = _hashed_sample(rows, weights)
+    summaries, divisors = column_summaries(sample, counts, _CLIPPED_TAIL), np.ones(rows.shape[1])
+    numbers = (layout.kind == "number") & ~np.all((sample == 0) | (sample == 1), axis=0)
+    if _in_mixed_units(*summaries[numbers].T):
+        divisors[numbers] = _deviations(rows, weights)[numbers]
+    elif np.all(layout.kind == "number"):
+        return None
+    elif numbers.any():
+        divisors[numbers] = np.sqrt(np.mean(_deviations(rows, weights)[numbers] ** 2))
+    for source in np.unique(layout.source[layout.kind == "vector"]):
+        own = (layout.source == source) & (layout.kind == "vector")
+        variance = min(own.sum(), max(_VECTOR_VARIANCE, layout.source.max()))
+        divisors[own] = np.sqrt(np.sum(summaries[own, 1] ** 2) / variance) or 1
+    return divisors
+
+
+def _deviations(rows: Rows, weights: Floats | None) -> Floats:
+    deviations = column_summaries(rows, weights, _CLIPPED_TAIL)[:, 1]
+    return np.where(deviations > 0, deviations, 1.0)
+
+
+def _hashed_sample(rows: Rows, weights: Floats | None) -> tuple[Rows, Floats | None]:
+    """A bounded sample that is chosen by the rows' values, so that their order does not matter."""
+    wanted = max(_SAMPLE_CELLS // rows.shape[1], _LEAST_SAMPLE)
+    if len(rows) > 2 * wanted:
+        words = rows.view(np.uint32)
+        hashes = words @ (
+            np.cumprod(np.full(words.shape[1], 0x9E3779B1, np.uint32), dtype=np.uint32)
+        )
+        hashes ^= hashes >> 15
+        hashes *= 0x2C1B3C6D
+        chosen = np.flatnonzero(hashes < 2**32 * wanted // len(rows))
+        counts = None if weights is None else weights[chosen]
+        if wanted / 2 < len(chosen) < 2 * wanted and (counts is None or counts.any()):
+            return rows[chosen], counts  # with few distinct rows, it is seldom this near the aim
+    return rows, weights
+
+
+def _as_divisors(scale: ArrayLike, n_columns: int) -> Floats:
+    divisors = np.array(scale, dtype=np.float64)
+    if divisors.shape != (n_columns,) or not np.all((divisors > 0) & np.isfinite(divisors)):
+        raise ValueError(
+            f'scale must be None, "auto", "standard" or one positive divisor for each of the '
+            f"{n_columns} columns; got {scale!r}."
+        )
+    return divisors
+
+
+def _in_mixed_units(means: Floats, deviations: Floats, ranges: Floats) -> bool:
+    """Whether some columns would drown the others for no better reason than their units."""
+    varying = deviations > 0
+    means, deviations, ranges = means[varying], deviations[varying], ranges[varying]
+    if len(ranges) < 2:
+        return False
+    if len(ranges) <= 3:  # a map may be flat, and a strip of it long
+        second, widest = np.sort(ranges)[-2:]
+        return bool(widest > 100 * second)
+    # Principal components are centred and come in falling order, give or take a subset's noise.
+    if np.all(np.abs(means) < deviations) and np.all(deviations[1:] < 1.25 * deviations[:-1]):
+        return False
+    # Pixels at an image's edge vary little, but most pixels span the same range.
+    if np.median(ranges) > 0.9 * ranges.max():
+        return False
+    return bool(deviations.max() > 10 * np.quantile(deviations, 0.25))
