@@ -65,7 +65,7 @@ class Dataset(Record):
         if encoding and metric == "haversine":
             as_rows(table.numbers)  # a blank has no place on the globe
         rows = table.numbers if encoding is None else encoding.transform(table)
-        space = Space.fit(rows, weights, metric, scale, encoding and encoding.layout)
+        space = Space.fit(rows, weights, metric, scale, encoding.layout if encoding else None)
         sample = Sample.build(space.transform(rows), weights)
         original = None if space.is_identity and not encoding else table
         if original and table.columns is None and not issparse(table.numbers):

@@ -31,7 +31,7 @@ class Layout(NamedTuple):
     @property
     def is_given(self) -> Bools:
         """False for the flags that mark blanks."""
-        return (self.kind != "flag") | np.isin(np.arange(len(self.kind)), self.firsts)
+        return np.asarray((self.kind != "flag") | np.isin(np.arange(len(self.kind)), self.firsts))
 
 
 class Encoding(Record):

@@ -91,7 +91,7 @@ def _is_measurement(names: NDArray[Any], counts: NDArray[np.intp]) -> bool:
     if not all(value.is_integer() for value in values):
         return True
     gaps = max(values) - min(values) + 1 - len(values)
-    strays = min(gaps, np.count_nonzero(counts == 1))
+    strays = min(gaps, int(np.count_nonzero(counts == 1)))
     return len(values) > _MANY_CLASSES and strays > _STRAY_SHARE * len(values)
 
 

@@ -45,7 +45,7 @@ class SparseProjection(Record):
     @property
     def width(self) -> int:
         """How many columns the result has."""
-        return self.axes.shape[1] + 1
+        return int(self.axes.shape[1]) + 1
 
     def transform(self, matrix: Any) -> NDArray[np.float32]:
         """A last column holds a trace of the row's length, so that every row keeps a direction."""

@@ -1,7 +1,7 @@
 """Metrics and column scaling, as one transform after which every distance is Euclidean."""
 
 import math
-from typing import Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -67,8 +67,10 @@ class Space(Record):
         """Rows that would become these points, but for rounding."""
         if self.metric == "haversine":
             x, y, z = points.T
-            return np.degrees(np.column_stack([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)]))
-        return points if self.divisors is None else (points * self.divisors).astype(points.dtype)
+            angles = np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)
+            return np.asarray(np.degrees(np.column_stack(angles)))
+        rows: Any = points if self.divisors is None else points * self.divisors
+        return cast(Rows, rows.astype(points.dtype, copy=False))
 
     def to_euclidean(self, distance: float) -> float:
         """A distance in the user's units, as a distance between transformed rows."""

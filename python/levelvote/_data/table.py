@@ -85,7 +85,7 @@ def read_table(X: Any, fitted: tuple[Column, ...] | None = None) -> Table:
         cells = np.array(X, dtype=object)
         if cells.ndim != 2:
             raise ValueError(f"X has shape {cells.shape}. Give a table of rows and columns.")
-        named = list(enumerate(cells.T))
+        named: list[tuple[object, Any]] = list(enumerate(cells.T))
     elif 0 in frame.shape or (is_numeric(frame) and not has_kinds):
         return Table(as_numbers(X))
     else:
@@ -97,7 +97,9 @@ def read_table(X: Any, fitted: tuple[Column, ...] | None = None) -> Table:
     blocks = [values for _, values in read if not isinstance(values, Categories)]
     single = blocks and all(block.dtype == np.float32 for block in blocks)
     empty = np.empty((len(named[0][1]), 0))
-    numbers = np.concatenate([empty, *blocks], axis=1, dtype=np.float32 if single else np.float64)
+    numbers: Any = np.concatenate(
+        [empty, *blocks], axis=1, dtype=np.float32 if single else np.float64
+    )
     columns = tuple(column for column, _ in read)
     refuse_infinity(
         numbers,

@@ -41,7 +41,7 @@ def as_ids(stored: NDArray[Any], count: int) -> Ids:
 
 
 def _read_points(rows: NDArray[Any], context: Context) -> Ids:
-    return context.sample.point_of_row[rows]
+    return np.asarray(context.sample.point_of_row[rows])
 
 
 def _read_by_point(by_row: NDArray[Any], context: Context) -> NDArray[Any]:
@@ -54,7 +54,7 @@ def _write_subset(index: Index, context: Context) -> dict[str, Any]:
     fitted = context.sample.index
     thinned = len(index) < len(fitted)
     points = fitted.nearest(1, index.points)[1][:, 0] if thinned else np.arange(len(index))
-    rows = context.sample.first_rows(points)
+    rows = context.sample.first_rows(points.astype(np.int32))
     context.order = np.argsort(rows)
     return {"rows": rows[context.order], "weights": index.weights[context.order]}
 

@@ -146,7 +146,7 @@ class _Points:
 def _as_value(node: Any) -> Any:
     if not isinstance(node, dict) or "items" in node:
         return node
-    former = _FORMER_DEFAULTS.get(node["kind"], {})
+    former: Any = _FORMER_DEFAULTS.get(node["kind"], {})
     parameters = {
         key: _as_value(value)
         for key, value in node.items()
