@@ -2,6 +2,7 @@
 
 import collections
 import os
+import pickle
 import uuid
 
 import dask
@@ -163,6 +164,65 @@ def test_an_answer_s_error_names_the_partition(call):
     ):
         with pytest.raises(ValueError, match=f"{name}: X has NaN in row 3,"):
             dask.compute(call(lv.LevelSetClassifier().fit(fitted, Y), table))
+
+
+@pytest.mark.parametrize("max_rows", [1000, 20_000])
+def test_labels_that_mislead_are_refused_as_in_memory(max_rows):
+    table, words = dd.from_pandas(FRAME, 12), np.where(Y < 0, "Unknown", NAMES[Y])
+    for y, message in (
+        (words, "unlabeled='Unknown'"),
+        ([f"cell{number}" for number in range(len(X))], "looks like an id"),
+        (np.random.default_rng(0).normal(1000, 150, len(X)).astype(int), "a measurement"),
+        (X[:, 0], "continuous"),
+    ):
+        with pytest.raises(ValueError, match=message):
+            lvd.sample(MODEL, table, dd.from_pandas(pd.Series(y), 12), max_rows=max_rows)
+    model = lv.LevelSetClassifier(unlabeled="Unknown")
+    drawn = lvd.sample(model, table, dd.from_pandas(pd.Series(words), 5), max_rows=max_rows)
+    assert pd.notna(drawn.y).sum() == np.sum(Y >= 0)
+
+
+def mixed_frame():
+    """Three classes that show in a category, a word, a vector and a blank, and few labels."""
+    rng, truth = np.random.default_rng(0), np.arange(3000) % 3
+    frame = pd.DataFrame(
+        {
+            "code": 100 * truth + np.arange(3000) // 1000,
+            "word": np.array(["red", "green", None])[truth],
+            "size": np.where(truth == 1, np.nan, rng.normal(size=3000)),
+            "count": pd.array(rng.integers(3, size=3000), "Int64"),
+            "vector": list(4 * np.eye(6)[truth] + rng.normal(size=(3000, 6))),
+        }
+    )
+    frame.loc[2000:, "word"] = frame["word"][2000:].replace("red", None)
+    frame.loc[::7, "count"] = None
+    return frame, np.where(np.arange(3000) % 100 == 0, truth, -1), truth
+
+
+@pytest.mark.parametrize("backend", [None, "pyarrow"])
+@pytest.mark.parametrize("max_rows", [1000, 3000])
+def test_columns_of_any_kind_fit_and_answer(backend, max_rows, tmp_path):
+    frame, y, truth = mixed_frame()
+    frame.to_parquet(tmp_path / "table.parquet", row_group_size=500)
+    table = dd.read_parquet(tmp_path, split_row_groups=True, dtype_backend=backend)
+    table = table.astype({"code": "category"})  # each partition has categories of its own
+    model = lvd.fit(lv.ClusterTreeClassifier(), table, y, max_rows=max_rows)
+    kinds = [column.holds for column in model.model_.data.columns]
+    assert kinds == ["category", "category", "number", "number", "vector"]
+    predicted = lvd.explain(model, table)["label"].compute()
+    np.testing.assert_equal(predicted.to_numpy(), model.predict(frame))
+    assert np.mean(predicted == truth) > 0.97
+    audit = pickle.loads(pickle.dumps(lvd.audit(model, table)))
+    assert audit.score(truth[audit.rows]).accepted.mean().compute() > 0.9
+
+
+def test_vectors_that_dask_printed_are_refused():
+    frame, y, _ = mixed_frame()
+    with pytest.raises(ValueError, match='"vector" holds vectors that Dask has turned into text'):
+        lvd.sample(lv.ClusterTreeClassifier(), dd.from_pandas(frame, 3), y)
+    with dask.config.set({"dataframe.convert-string": False}):
+        drawn = lvd.sample(lv.ClusterTreeClassifier(), dd.from_pandas(frame, 3), y, max_rows=500)
+    assert drawn.X["vector"].iloc[0].shape == (6,)
 
 
 def test_bad_input():

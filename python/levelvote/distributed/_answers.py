@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from levelvote._estimators.base import VotingClassifier
 from levelvote._model import Explanation
 from levelvote._vote.clusters import REASONS, records
-from levelvote.distributed._partitions import naming_partition, whole_rows
+from levelvote.distributed._partitions import naming_place, whole_rows
 
 
 def predict(model: VotingClassifier, X: Any) -> Any:
@@ -111,7 +111,7 @@ def _lazily(model: VotingClassifier, X: Any, fields: list[str], keep: Sequence[s
 
 
 def _on_block(rows: Any, answer: Callable[..., Any], *more: Any, block_id: Any = None) -> Any:
-    with naming_partition(f"block {block_id[0]}"):  # Dask fills in the parameter of this name
+    with naming_place(f"block {block_id[0]}"):  # Dask fills in the parameter of this name
         return answer(rows, *more)
 
 
@@ -120,7 +120,7 @@ def _map_frame(X: Any, *call: Any, meta: pd.DataFrame) -> Any:
 
 
 def _on_partition(rows: pd.DataFrame, answer: Callable[..., Any], *more: Any) -> Any:
-    with naming_partition(f"the partition that starts at index {next(iter(rows.index[:1]), None)}"):
+    with naming_place(f"the partition that starts at index {next(iter(rows.index[:1]), None)}"):
         return answer(rows, *more)
 
 

@@ -1,6 +1,7 @@
 """A first pass over a Dask table: which values are classes, and what the rows weigh."""
 
 from collections import Counter
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,13 @@ from numpy.typing import NDArray
 from levelvote._data.checks import as_weights
 from levelvote._estimators.base import VotingClassifier, method_of
 from levelvote._typing import Bools, Floats
-from levelvote.distributed._partitions import Part, Partitions, index_digests, refuse_reordered
+from levelvote.distributed._partitions import (
+    Part,
+    Partitions,
+    index_digests,
+    naming_place,
+    refuse_reordered,
+)
 
 
 class Census(NamedTuple):
@@ -48,12 +55,13 @@ def take_census(
     if not n_counted:
         raise ValueError("Every sample_weight is zero. Give at least one row a positive weight.")
     # What a value means depends on all others, and on how common they are. So the model reads a
-    # bounded column with the same values in the same proportions.
-    values = np.array([*counts, None], dtype=object)
-    sizes = np.array([*counts.values(), n_counted - counts.total()])
-    repeats = np.ceil(sizes * min(1, max_values / n_counted)).astype(np.intp)
-    classes, _ = method_of(model).read_labels(values.repeat(repeats), repeats.sum())
-    n_labeled = sum(counts[name] for name in classes.names.tolist())
+    # bounded column with the same values in the same proportions, in which only ones become ones.
+    values, sizes = np.array(list(counts), dtype=object), np.array(list(counts.values()))
+    scaled = np.ceil(sizes * max_values / sizes.sum()).astype(np.intp)
+    column = values.repeat(np.minimum(sizes, np.maximum(scaled, 2)))
+    with naming_place("a scaled-down copy of y") if len(column) < n_counted else nullcontext():
+        classes, codes = method_of(model).read_labels(column, len(column))
+    n_labeled = n_counted - sum(counts[value] for value in set(column[codes < 0]))
     return Census(table, classes.names, n_labeled, n_counted, weight / n_counted)
 
 
@@ -85,7 +93,9 @@ def _tally(part: Part, start: int, max_values: int) -> _Tally:
         raise ValueError("y holds lists. Give each row one class, as an integer or a string.")
     counts = labels.value_counts()
     commonest = Counter(counts[counts > 0].head(max_values).to_dict())
-    return _Tally(commonest, int(np.sum(weights > 0)), weights.sum(), index_digests(part))
+    n_counted = int(np.sum(weights > 0))
+    commonest[None] = n_counted - int(counts.sum())
+    return _Tally(commonest, n_counted, weights.sum(), index_digests(part))
 
 
 def _merge(tallies: list[_Tally], max_values: int) -> _Tally:

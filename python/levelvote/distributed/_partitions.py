@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 from dask.base import compute, is_dask_collection
 from dask.dataframe.dask_expr._expr import are_co_aligned
+from dask.dataframe.dispatch import concat
 from dask.delayed import delayed
 from dask.utils import key_split
 from numpy.typing import NDArray
@@ -46,7 +47,8 @@ def stack(parts: Any) -> Any:
     """Arrays or pandas objects, one below the other."""
     if len(parts) == 1:
         return parts[0]
-    return pd.concat(parts) if hasattr(parts[0], "iloc") else np.concatenate(parts)
+    # Unlike pandas, Dask keeps a column categorical when the parts have different categories.
+    return concat(list(parts)) if hasattr(parts[0], "iloc") else np.concatenate(parts)
 
 
 def uniforms(seed: int | list[int], start: int, length: int) -> NDArray[np.float64]:
@@ -55,8 +57,8 @@ def uniforms(seed: int | list[int], start: int, length: int) -> NDArray[np.float
 
 
 @contextmanager
-def naming_partition(name: str) -> Iterator[None]:
-    """Say where an error arose, since it counts rows from the start of the partition."""
+def naming_place(name: str) -> Iterator[None]:
+    """Say in which part of the table an error arose, since it counts the rows of that part."""
     try:
         yield
     except ValueError as error:
@@ -202,7 +204,7 @@ def _with_column(part: Part, name: str, pieces: list[Any]) -> Part:
 
 
 def _call(part: Part, start: int, function: Callable[..., Any], *shared: object) -> Any:
-    with naming_partition(f"the partition that starts at row {start}"):
+    with naming_place(f"the partition that starts at row {start}"):
         return function(part, start, *shared)
 
 

@@ -8,12 +8,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from levelvote._data.checks import as_rows, check_number
-from levelvote._data.space import Space
+from levelvote._data.dataset import Dataset, Origin
 from levelvote._estimators.base import VotingClassifier, method_of
 from levelvote._runtime.threads import threads
-from levelvote._typing import Floats, Rows
+from levelvote._typing import Floats
 from levelvote.distributed._census import is_labeled, take_census, weights_of
-from levelvote.distributed._partitions import Part, Positions, stack, take, uniforms
+from levelvote.distributed._partitions import Part, Positions, naming_place, stack, take, uniforms
 from levelvote.distributed._rarity import Rarity
 
 MAX_ROWS = 300_000
@@ -115,7 +115,7 @@ def sample(
     """
     check_number("max_rows", max_rows, 1, whole=True)
     check_number("random_state", random_state, 0, whole=True)
-    method_of(model)  # bad parameters are refused before the table is read
+    method = method_of(model)  # bad parameters are refused before the table is read
     census = take_census(model, X, y, sample_weight, max_rows + 2)  # so many are refused anyway
     table = census.table
     if census.n_labeled > max_rows:
@@ -128,13 +128,16 @@ def sample(
     if census.n_counted > max_rows:
         size = min(_PILOT_ROWS, table.n_rows)
         chosen = np.random.default_rng([random_state, 1]).choice(table.n_rows, size, replace=False)
-        pilot = np.concatenate(table.map(_take, np.sort(chosen)))
-        with threads(model.n_jobs):
-            rarity = Rarity.fit(pilot, Space.fit(pilot, None, model.metric, model.scale))
+        pilot = stack(table.map(_take, np.sort(chosen), method.TAKES_ANY_COLUMNS))
+        origin = Origin.of(pilot, mixed=method.TAKES_ANY_COLUMNS)
+        with threads(model.n_jobs), naming_place("a random sample of the table"):
+            data = Dataset.fit(origin, origin.read(pilot), None, method.metric, method.scale)
+            rarity = Rarity.fit(data)
         # Even without any favour, this rate falls short of max_rows only by six deviations.
         rate = (max_rows + 6 * max_rows**0.5 + 36) / (census.n_counted * census.mean_weight)
     draw = _Draw(rarity, census.classes, rate, random_state, model.n_jobs)
     rows, points, labels, weights, tickets, favours = map(stack, zip(*table.map(draw), strict=True))
+    _refuse_printed_vectors(points)
 
     kept = np.arange(len(rows))
     if len(rows) > max_rows:
@@ -161,10 +164,9 @@ class _Draw:
 
     def __call__(self, part: Part, start: int) -> tuple[Any, ...]:
         weights = favours = weights_of(part)
-        with threads(self.n_jobs):
-            points = as_rows(part.X)
-            if self.rarity is not None:
-                favours = weights * self.rarity.favour(points)
+        if self.rarity is not None:
+            with threads(self.n_jobs):
+                favours = weights * self.rarity.favour(part.X)
         with np.errstate(divide="ignore"):
             tickets = uniforms(self.seed, start, len(weights)) / favours
         labeled = is_labeled(part, self.classes) & (weights > 0)
@@ -177,7 +179,20 @@ class _Draw:
         return drawn + start, take(part.X, drawn), labels, *rest
 
 
-def _take(part: Part, start: int, rows: Positions) -> Rows:
+def _take(part: Part, start: int, rows: Positions, any_columns: bool) -> Any:
     """Those of the ascending `rows` that lie in a partition. They are random in any order."""
     within = rows[slice(*np.searchsorted(rows, [start, start + len(part.X)]))]
-    return as_rows(part.X)[within - start]
+    if not any_columns:
+        as_rows(part.X)  # so that an error names the row in its partition
+    return take(part.X, within - start)
+
+
+def _refuse_printed_vectors(X: Any) -> None:
+    """Dask turns columns of objects into text, and each vector would then be a category."""
+    for name, column in X.select_dtypes("string").items() if hasattr(X, "iloc") else ():
+        cells = column.dropna().head(100)
+        if len(cells) and cells.str.fullmatch(r"\[[-+.,e\d\s]+\]").all():
+            raise ValueError(
+                f'Column "{name}" holds vectors that Dask has turned into text. Read them from '
+                'Parquet, or first call dask.config.set({"dataframe.convert-string": False}).'
+            )
