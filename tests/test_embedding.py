@@ -116,3 +116,13 @@ def test_the_map_of_a_tiny_table(shape):
     plane = map_rows(lv.ClusterTreeClassifier().fit(X).model_)
     assert plane.shape == (len(X), 2)
     assert np.isfinite(plane).all()
+
+
+def test_the_drawn_tree_says_that_it_is_embedded():
+    pytest.importorskip("matplotlib").use("agg")
+    from levelvote import plot
+
+    X, truth = clouds(600)
+    model = lv.ClusterTreeClassifier(metric="cosine").fit(X + 1, few_labels(truth))
+    for draw in (plot.cluster_tree, plot.reachability):
+        assert draw(model).get_ylabel() == "radius in the embedding"

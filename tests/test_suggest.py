@@ -54,3 +54,35 @@ def test_asking_beats_drawing():
         asked = model.relabel(y).score(X, truth)
     draws = [np.where(rng.permutation(3000) < 20, truth, -1) for _ in range(5)]
     assert asked > np.mean([model.relabel(y).score(X, truth) for y in draws]) + 0.03
+
+
+def test_the_first_batch_in_many_columns_holds_a_row_of_each_class():
+    rng = np.random.default_rng(0)
+    truth = rng.choice(12, 2000, p=rng.dirichlet(np.full(12, 20)))
+    X = rng.normal(size=(2000, 40)) + 5 * np.eye(40)[truth]
+    model = lv.ClusterTreeClassifier().fit(X)
+    assert model.model_.geometry.value.embedding is not None
+    assert len(set(truth[model.suggest(12)])) == 12
+    assert len(set(model.suggest(1900))) == 1900
+
+
+@both
+def test_among_new_rows_an_unseen_group_comes_first(kind):
+    X, truth = blobs()
+    model = kind().fit(X[:300], few_labels(truth[:300]))
+    new, new_truth = blobs(seed=1)
+    assert new_truth[model.suggest(1, X=new)] == 2
+    order = np.random.default_rng(0).permutation(len(new))
+    np.testing.assert_array_equal(order[model.suggest(6, X=new[order])], model.suggest(6, X=new))
+
+
+@pytest.mark.parametrize("labeled", [False, True])
+@pytest.mark.parametrize("n", [0, 7, 500])
+def test_new_rows_are_distinct_and_allowed(n, labeled):
+    X, truth = blobs()
+    y = few_labels(truth) if labeled else np.full(len(X), -1)
+    new = np.r_[X[:10], X[:100] + 0.1, X[:100] + 0.1]
+    rows = lv.ClusterTreeClassifier(n_landmarks=30).fit(X, y).suggest(n, X=new, exclude=[110])
+    allowed = np.r_[np.flatnonzero(y[:10] < 0), 11:110]
+    assert len(set(rows)) == len(rows) == min(n, len(allowed))
+    assert np.isin(rows, allowed).all()

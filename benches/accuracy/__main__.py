@@ -10,7 +10,7 @@ import argparse
 import warnings
 from pathlib import Path
 
-from benches.accuracy import audit, confidence, level_set, review, suggest, suites, traps
+from benches.accuracy import audit, confidence, level_set, review, suggest, suites, traps, vote
 from benches.accuracy.report import show
 from benches.tasks import SUITES
 
@@ -21,6 +21,9 @@ MEASUREMENTS = {
     "approximate": confidence.approximate,
     "coverage": level_set.coverage,
     "carry-over": review.carry_over,
+    "vote": vote.coverage,
+    "new-class": vote.new_class,
+    "out-of-scope": vote.out_of_scope,
 }
 ON_A_SUITE = {
     "label-check": review.label_check,
@@ -34,7 +37,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("job", choices=[*SUITES, *MEASUREMENTS, *ON_A_SUITE, "suggest", "traps"])
+    parser.add_argument(
+        "job",
+        choices=[*SUITES, *MEASUREMENTS, *ON_A_SUITE, "suggest", "suggest-embeddings", "traps"],
+    )
     parser.add_argument("--data", type=Path, help="the folder of the .npz files")
     parser.add_argument("--run", nargs="+", help="only these methods, for a suite or for suggest")
     parser.add_argument("--suite", choices=SUITES, default="real", help=f"for {[*ON_A_SUITE]}")
@@ -51,6 +57,8 @@ def main() -> None:
         show(ON_A_SUITE[args.job](args.data, args.suite))
     elif args.job == "suggest":
         show(suggest.measure(args.data, args.run or list(suggest.METHODS)))
+    elif args.job == "suggest-embeddings":
+        show(suggest.on_embeddings(args.data, args.run or list(suggest.ON_EMBEDDINGS)))
     else:
         show(MEASUREMENTS[args.job](args.data))
 

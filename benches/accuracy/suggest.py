@@ -5,6 +5,7 @@ A suggested row that has no truth is skipped and costs nothing.
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -12,13 +13,14 @@ import numpy as np
 import levelvote as lv
 from benches.accuracy.peers import weight_matrix
 from benches.accuracy.report import Results
-from benches.tasks import ROWS, SUITES, Labels, Points, accuracy, load
+from benches.tasks import EMBEDDINGS, ROWS, SUITES, Labels, Points, accuracy, load, load_vectors
 
 Rounds = Iterator[tuple[Labels, Labels]]  # the labels so far, and the predictions from them
 
 
-def levelvote(X: Points, truth: Labels) -> Rounds:
-    model, y, skipped = lv.ClusterTreeClassifier(unlabeled=-1).fit(X), np.full(len(X), -1), []
+def levelvote(X: Points, truth: Labels, metric: str = "euclidean") -> Rounds:
+    model = lv.ClusterTreeClassifier(unlabeled=-1, metric=metric).fit(X)
+    y, skipped = np.full(len(X), -1), []
     while True:
         rows = model.suggest(truth.max() + 1, exclude=skipped)
         while (truth[rows] < 0).any():
@@ -58,6 +60,24 @@ def graphlearning(criterion: str, X: Points, truth: Labels) -> Rounds:
         yield y, np.full_like(y, classes[0]) if scores is None else classes[scores.argmax(axis=1)]
 
 
+def activeml(strategy: str, most_rows: int | None, X: Points, truth: Labels, metric: str) -> Rounds:
+    """A strategy of scikit-activeml, among rows with a truth, feeding levelvote's classifier."""
+    from skactiveml import pool
+
+    model, y = lv.ClusterTreeClassifier(unlabeled=-1, metric=metric).fit(X), np.full(len(X), -1)
+    offered = np.random.default_rng(0).permutation(np.flatnonzero(truth >= 0))[:most_rows]
+    chooser = getattr(pool, strategy)(missing_label=-1, random_state=0)
+    while True:
+        rows = offered[chooser.query(X[offered], y[offered], batch_size=int(truth.max()) + 1)]
+        y[rows] = truth[rows]
+        yield y, model.relabel(y).transduction_
+
+
+ON_EMBEDDINGS = {
+    "levelvote": levelvote,
+    "TypiClust": partial(activeml, "TypiClust", None),
+    "MaxHerding": partial(activeml, "MaxHerding", 5000),  # each pick takes quadratic time
+}
 METHODS = {"levelvote": levelvote} | {
     name: partial(graphlearning, name) for name in ("var_opt", "model_change_var_opt")
 }
@@ -73,4 +93,15 @@ def measure(data: Path, methods: list[str]) -> Results:
             ):
                 if batches in (3, 5):
                     figures[f"{method} {batches}K"] = accuracy(predicted, truth, y)
+        yield name, figures
+
+
+def on_embeddings(data: Path, methods: list[str]) -> Results:
+    for name in EMBEDDINGS:
+        X, truth, metric = load_vectors(data / "embeddings", name)
+        figures = {}
+        for method in methods:
+            rounds = ON_EMBEDDINGS[method](X, truth, metric)
+            first, _, third = (accuracy(found, truth, y) for y, found in islice(rounds, 3))
+            figures |= {f"{method} K": first, f"{method} 3K": third}
         yield name, figures

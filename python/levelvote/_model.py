@@ -54,6 +54,10 @@ class Geometry(Protocol):
     def hierarchy(self) -> Hierarchy:
         """The tree of clusters."""
 
+    @property
+    def embedding(self) -> Floats | None:
+        """The fitted points in the space of that tree, unless it is the given one."""
+
 
 class Policy(Record):
     """How probabilities become answers.

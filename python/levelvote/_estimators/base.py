@@ -19,7 +19,7 @@ from levelvote._review.audit import Audit, draw_audit
 from levelvote._review.batch_shift import estimate_shift
 from levelvote._review.label_check import suspect_labels
 from levelvote._review.shares import changed_share, count_shares
-from levelvote._review.suggest import suggest_rows
+from levelvote._review.suggest import suggest_new_rows, suggest_rows
 from levelvote._runtime.threads import threads
 from levelvote._typing import Floats
 
@@ -141,25 +141,32 @@ class VotingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         right = predicted[labeled].astype(object) == classes.names.astype(object)[codes[labeled]]
         return float(np.average(right, weights=None if weights is None else weights[labeled]))
 
-    def suggest(self, n: int = 10, *, exclude: ArrayLike | None = None) -> NDArray[np.intp]:
-        """The fitted rows that are most worth labelling next, as a diverse batch.
+    def suggest(
+        self, n: int = 10, *, X: ArrayLike | None = None, exclude: ArrayLike | None = None
+    ) -> NDArray[np.intp]:
+        """The rows that are most worth labelling next, as a diverse batch.
 
         Parameters
         ----------
         n : int, default=10
             How many rows to suggest. Fewer come back only if no more are left.
+        X : array-like of shape (n_rows, n_features), default=None
+            New rows to choose among, in place of the fitted ones. Give their labels to `add`.
         exclude : array-like, default=None
             Rows that cannot be labeled, as positions or as a mask. Their copies are left out too.
 
         Returns
         -------
         ndarray of shape (n,)
-            Positions in the fitted `X`, the best first. None equals a labeled row.
+            Positions among the fitted rows, or in `X`, the best first. None equals a labeled row.
         """
         check_number("n", n, 0, whole=True)
         with self._reading() as model:
-            excluded = as_positions([] if exclude is None else exclude, model.data.n_rows)
-            return suggest_rows(model, n, excluded)
+            exclude = [] if exclude is None else exclude
+            if X is None:
+                return suggest_rows(model, n, as_positions(exclude, model.data.n_rows))
+            queries = self._queries(model, X)
+            return suggest_new_rows(model, n, as_positions(exclude, len(queries.rows)), queries)
 
     def audit(self, n: int = 300, *, random_state: int = 0) -> Audit:
         """Draw unlabeled rows at random, whose true classes will certify the present answers.

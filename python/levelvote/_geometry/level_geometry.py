@@ -36,6 +36,10 @@ class LevelGeometry(Record):
         """Only the plots need it."""
         return build_hierarchy(self.fitted, 10, exact=True)[0]
 
+    @property
+    def embedding(self) -> None:
+        """Level sets are always those of the given space."""
+
     def locate(self, level: LevelSet, points: Ids | slice) -> Ids:
         """The cluster of some fitted points at one of the levels."""
         if level.index is self.fitted:

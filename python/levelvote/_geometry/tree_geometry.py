@@ -30,6 +30,7 @@ class TreeGeometry(Record):
 
     hierarchy: Hierarchy
     branches: Branches
+    embedding: Floats | None
     cores: CoreDistances
     graphs: LandmarkGraphs
 
@@ -47,14 +48,14 @@ class TreeGeometry(Record):
         total = float(index.weights.sum())
         n_neighbors = max(min(n_neighbors, int(total) - 1), 1)
 
-        def grow_tree() -> tuple[Hierarchy, Branches, CoreDistances]:
+        def grow_tree() -> tuple[Hierarchy, Branches, Floats | None, CoreDistances]:
             hierarchy, distances, neighbors = build_hierarchy(index, n_neighbors, exact=exact)
             branches = Branches.measure(
                 hierarchy, min_cluster_size or max(math.sqrt(total) / 4, 10)
             )
             cores = CoreDistances.summarise(distances, n_neighbors)
             if not _needs_embedding(index, branches):
-                return hierarchy, branches, cores
+                return hierarchy, branches, None, cores
             # An embedding has less noise in its density, so smaller branches are real.
             min_size = min_cluster_size or max(math.sqrt(total) / 8, 10)
             return *_embedded_tree(index, neighbors, branches, cores, min_size), cores
@@ -88,7 +89,7 @@ def _needs_embedding(index: Index, branches: Branches) -> bool:
 
 def _embedded_tree(
     index: Index, neighbors: Ids, given: Branches, cores: CoreDistances, min_size: float
-) -> tuple[Hierarchy, Branches]:
+) -> tuple[Hierarchy, Branches, Floats]:
     """The tree of an embedding, in which the `given` tree's separate branches stay whole."""
     points = np.arange(len(index), dtype=np.int32)
     positions = embed_for_clusters(index.points, neighbors).astype(np.float64)
@@ -113,6 +114,5 @@ def _embedded_tree(
     mean = branches.total(points, index.weights * usual[group]) / branches.sizes
     radius = np.exp(mean + _STRAY * cores.deviation)
     of_point = np.where(cores.distances <= radius[branches.of_point], branches.of_point, -1)
-    return hierarchy, replace(
-        branches, of_point=of_point, radius=radius, apart=apart, embedded=True
-    )
+    branches = replace(branches, of_point=of_point, radius=radius, apart=apart, embedded=True)
+    return hierarchy, branches, positions

@@ -1,94 +1,99 @@
-"""Which points are most worth labelling next."""
+"""Which rows are most worth labelling next."""
 
 import numpy as np
 from numpy.typing import NDArray
 
+from levelvote._core import Index
 from levelvote._data.sample import Queries, stride
-from levelvote._geometry.graph import Graph
 from levelvote._model import FittedModel
-from levelvote._spreading.gaussian_process import inverse, label_spacing
+from levelvote._review.acquisition import most_informative, most_representative
 from levelvote._typing import Bools, Floats, Ids
 from levelvote._vote.clusters import UNLABELED_CLUSTER, Clusters
 
-_CANDIDATES = 256  # they also stand for the rows whose classes are to be learnt
-_ROUND = 64  # picks from one set of candidates
+_NEW_ROWS = 10_000  # that stand for all new rows
 _LARGE_SHARE = 0.01
-_NOISE = 0.5
+_FEW_LABELS = 2  # for each class; until then, the model's doubts say little
 _LEAST_UNCERTAINTY = 0.05  # of the mean: a confident region may still hide a class
 
 
 def suggest_rows(model: FittedModel, n: int, excluded: NDArray[np.intp]) -> NDArray[np.intp]:
-    """Up to `n` fitted rows, none of which equals a labeled or an `excluded` one."""
-    sample = model.data.sample
+    """Up to `n` fitted rows, none of which equals a labeled or an `excluded` one.
+
+    First comes one in each large unlabeled cluster, then landmarks, and then any others.
+    """
+    sample, landmarks = model.data.sample, model.geometry.value.graphs.landmarks
     allowed = np.ones(len(sample.index) + 1, dtype=bool)  # the last is for absent rows
     allowed[model.labels.counts.groups] = allowed[sample.point_of_row[excluded]] = False
-    if (n := min(n, int(allowed[:-1].sum()))) == 0:
+    peaks = _unlabeled_clusters(model.clusters, landmarks.mass.sum(), allowed)[:n]
+    allowed[peaks] = False
+    points = landmarks.points
+    queries = Queries(sample.index.points[points], points, np.zeros(len(points)))
+    need = landmarks.mass * allowed[points] * _uncertainty(model, queries)
+    picks = points[_pick(model, n - len(peaks), np.arange(len(points)), need, peaks)]
+    allowed[picks] = False
+    chosen = np.r_[peaks, picks]
+    if len(chosen) < n and len(rest := np.flatnonzero(allowed[:-1])):
+        chosen = np.r_[chosen, rest[stride(len(rest), n - len(chosen))]]
+    return sample.first_rows(chosen.astype(np.int32))
+
+
+def suggest_new_rows(
+    model: FittedModel, n: int, excluded: NDArray[np.intp], queries: Queries
+) -> NDArray[np.intp]:
+    """Like `suggest_rows`, with positions among the `queries`."""
+    distinct, point = Index.build(queries.rows)
+    allowed = np.ones(len(distinct), dtype=bool)
+    labeled = (queries.distance == 0) & np.isin(queries.nearest, model.labels.counts.groups)
+    allowed[point[labeled]] = allowed[point[excluded]] = False
+    if not n or not len(pool := np.flatnonzero(allowed)):
         return np.empty(0, dtype=np.intp)
-    return sample.first_rows(_choose_points(model, n, allowed[:-1]))
+    pool = pool[stride(len(pool), max(n, _NEW_ROWS))]
+    rows = np.unique(point, return_index=True)[1][pool]
+    queries = queries.take(rows)
+    nodes = model.geometry.value.graphs.landmarks.anchors_of(queries).nearest.astype(np.intp)
+    need = distinct.weights[pool] * _uncertainty(model, queries)
+    return rows[_pick(model, n, nodes, need, np.empty(0, dtype=np.int32))]
 
 
-def _choose_points(model: FittedModel, n: int, allowed: Bools) -> Ids:
-    """`n` of the `allowed` points: one in each large unlabeled cluster, then the most telling."""
-    graphs, labels, clusters = model.geometry.value.graphs, model.labels.counts, model.clusters
-    landmarks = graphs.landmarks
-    chosen = _unlabeled_clusters(clusters, _LARGE_SHARE * landmarks.mass.sum(), allowed, n)
-    allowed[chosen] = False
-    need = landmarks.mass * _uncertainty(model, landmarks.points)
-    while len(chosen) < n and (free := allowed[landmarks.points]).any():
-        known = landmarks.anchors.landmarks[np.concatenate([labels.groups, chosen]), 0]
-        nodes = _most_telling(graphs.broad, need * free, known, min(n - len(chosen), _ROUND))
-        chosen = np.append(chosen, landmarks.points[nodes])
-        allowed[chosen] = False
-    if len(chosen) < n:
-        rest = np.flatnonzero(allowed).astype(np.int32)
-        chosen = np.append(chosen, rest[stride(len(rest), n - len(chosen))])
-    return chosen
-
-
-def _unlabeled_clusters(clusters: Clusters, min_size: float, allowed: Bools, n: int) -> Ids:
+def _unlabeled_clusters(clusters: Clusters, total: float, allowed: Bools) -> Ids:
     """The densest point of each, the largest first. If that was refused, so is the cluster."""
-    wanted = (clusters.reasons[:-1] == UNLABELED_CLUSTER) & (clusters.sizes >= min_size)
+    large = (clusters.sizes >= _LARGE_SHARE * total) & (len(clusters.sizes) > 1)
+    wanted = (clusters.reasons[:-1] == UNLABELED_CLUSTER) & large
     peaks = clusters.peaks[wanted][np.argsort(-clusters.sizes[wanted], kind="stable")]
-    return np.asarray(peaks[allowed[peaks]][:n])
+    return np.asarray(peaks[allowed[peaks]])
 
 
-def _uncertainty(model: FittedModel, points: Ids) -> Floats:
-    """Near 1 where two classes are level. Even, until there are enough labels to believe it."""
-    sample, labels, outside = model.data.sample, model.labels.counts, model.outside
-    if outside is None or labels.n_classes == 1 or len(labels.codes) < 2 * labels.n_classes:
-        return np.ones(len(points))
-    posterior = outside.posterior(
-        Queries(sample.index.points[points], points, np.zeros(len(points)))
-    )
-    top = np.sort(posterior.proba, axis=1)
-    uncertainty = 1 - (top[:, -1] - top[:, -2]) * posterior.support + 1e-9
+def _few_labels(model: FittedModel) -> bool:
+    labels = model.labels.counts
+    return labels.n_classes <= 1 or len(labels.codes) < _FEW_LABELS * labels.n_classes
+
+
+def _uncertainty(model: FittedModel, queries: Queries) -> Floats:
+    """Near 1 where two classes are level, or where a row may be of none."""
+    uncertainty, few = np.ones(len(queries.rows)), _few_labels(model)
+    for chunk, _, (proba, support) in model.posteriors(queries, model.locate(queries)):
+        margin = 0.5 if few else np.diff(np.partition(proba, -2)[:, -2:])[:, 0]
+        uncertainty[chunk] = np.maximum(1 - margin * support, 1e-9)
     return np.asarray(uncertainty + _LEAST_UNCERTAINTY * uncertainty.mean())
 
 
-def _most_telling(graph: Graph, need: Floats, known: Ids, n: int) -> Ids:
-    """Up to `n` nodes, each of which explains most of what is still unknown about the others.
+def _pick(
+    model: FittedModel, n: int, nodes: NDArray[np.intp], need: Floats, asked: Ids
+) -> NDArray[np.intp]:
+    """Up to `n` of some rows, given the nearest landmark of each and its `need` for a label.
 
-    That is the sum of its squared correlations with them, given the `known` nodes and the picks
-    before it, and weighted by their `need`.
+    The fitted points that are already `asked` about count as labeled.
     """
-    marks = (np.arange(_CANDIDATES) + 0.5) / _CANDIDATES * need.sum()
-    candidates, counts = np.unique(np.searchsorted(need.cumsum(), marks), return_counts=True)
-    known = np.unique(known)
-    nodes = np.concatenate([candidates, known[stride(len(known), _CANDIDATES)]]).astype(np.int32)
-    prior = graph.laplacian.covariance(nodes, nodes)
-    deviations = np.sqrt(prior.diagonal())
-    prior /= deviations * deviations[:, None]
-    size = len(candidates)
-    noise = _NOISE * label_spacing(prior[:size:4, :size:4], nodes[:size:4])
-    covariance, across = prior[:size, :size], prior[:size, size:]
-    if len(known):
-        covariance = covariance - across @ inverse(prior[size:, size:], noise) @ across.T
-    relevance = counts / np.maximum(covariance.diagonal(), 1e-3 * noise)
-    picks: list[int] = []
-    for _ in range(min(n, size)):
-        variances = covariance.diagonal().clip(0) + noise
-        gains = relevance @ covariance**2 / variances
-        gains[picks] = -1
-        picks.append(best := int(gains.argmax()))
-        covariance = covariance - np.outer(covariance[best], covariance[best] / variances[best])
-    return nodes[picks]
+    geometry, picks = model.geometry.value, np.empty(0, dtype=np.intp)
+    landmarks, embedding = geometry.graphs.landmarks, geometry.embedding
+    known = landmarks.anchors.landmarks[np.r_[model.labels.counts.groups, asked], 0]
+    while len(picks) < n and need.any():
+        arguments = np.bincount(nodes, need, len(landmarks)), np.unique(known), n - len(picks)
+        if embedding is not None and _few_labels(model):
+            chosen = most_representative(embedding[landmarks.points], *arguments)
+        else:
+            chosen = most_informative(geometry.graphs.broad, *arguments)
+        order = np.lexsort((-need, nodes))  # each landmark's neediest row comes first
+        picks = np.r_[picks, order[np.searchsorted(nodes[order], chosen)]]
+        known, need[picks] = np.r_[known, chosen], 0
+    return picks

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.ticker import EngFormatter
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from levelvote._core import Hierarchy
@@ -50,7 +50,7 @@ def cluster_tree(model: VotingClassifier | ClusterTree, *, ax: Axes | None = Non
 
     below = _descendants(parents)
     x, low, high = _lay_out(hierarchy, branch, parents, tops, below)
-    low, high = model.model_.data.space.from_euclidean([low, high])
+    low, high = _radii(model, [low, high])
     ax, colours = axes(ax), palette(0)[[-1] * len(parents)]
     ax.set_xticks([])
     if voter is not None:
@@ -70,7 +70,7 @@ def cluster_tree(model: VotingClassifier | ClusterTree, *, ax: Axes | None = Non
     ax.add_collection(LineCollection(list(forks), colors="grey", linewidths=1))
     ax.add_collection(LineCollection(list(stems), colors=colours, linewidths=widths))
     ax.set_xlim(-0.7, x.max() + 0.7)
-    _radius_axis(ax, low.min(), high.max())
+    _radius_axis(ax, model, low.min(), high.max())
     return ax
 
 
@@ -96,7 +96,7 @@ def reachability(model: VotingClassifier | ClusterTree, *, ax: Axes | None = Non
     wanted = np.linspace(0, rows_before[-1], _COLUMNS, endpoint=False)
     starts = np.unique(np.searchsorted(rows_before, wanted, side="right") - 1)
     edges = np.r_[rows_before[starts], rows_before[-1]]
-    heights = model.model_.data.space.from_euclidean(np.maximum.reduceat(gaps, starts))
+    heights = _radii(model, np.maximum.reduceat(gaps, starts))
 
     ax, codes, colours = axes(ax), np.full(len(starts), -1, dtype=np.int32), palette(0)
     if isinstance(model, VotingClassifier):
@@ -107,12 +107,24 @@ def reachability(model: VotingClassifier | ClusterTree, *, ax: Axes | None = Non
         ax.stairs(heights * (codes == code), edges, fill=True, color=colours[code], linewidth=0)
     ax.set(xlabel="rows, in the tree's order", xlim=(0, edges[-1]))
     ax.xaxis.set_major_formatter(EngFormatter(sep=""))
-    _radius_axis(ax, heights.min(), heights.max())
+    _radius_axis(ax, model, heights.min(), heights.max())
     return ax
 
 
-def _radius_axis(ax: Axes, lowest: float, highest: float) -> None:
-    ax.set(ylabel="radius", yscale="log", ylim=(lowest / 1.1, highest))
+def _is_embedded(model: VotingClassifier | ClusterTree) -> bool:
+    return isinstance(model, VotingClassifier) and model.model_.geometry.value.embedding is not None
+
+
+def _radii(model: VotingClassifier | ClusterTree, heights: ArrayLike) -> Floats:
+    space = model.model_.data.space
+    return np.asarray(heights) if _is_embedded(model) else space.from_euclidean(heights)
+
+
+def _radius_axis(
+    ax: Axes, model: VotingClassifier | ClusterTree, lowest: float, highest: float
+) -> None:
+    name = "radius in the embedding" if _is_embedded(model) else "radius"
+    ax.set(ylabel=name, yscale="log", ylim=(lowest / 1.1, highest))
 
 
 def _hierarchy(model: VotingClassifier | ClusterTree) -> Hierarchy:
