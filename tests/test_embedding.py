@@ -53,6 +53,17 @@ def test_the_vote_answers_fitted_and_new_rows_in_many_columns():
     assert set(model.explain(X[:20] + 10).reason) == {"low density"}
 
 
+def test_an_embedded_cluster_leaves_out_the_rows_that_the_spreading_disputes():
+    X, truth = clouds(gap=5)
+    y = few_labels(truth, 5)
+    model = lv.ClusterTreeClassifier().fit(X, y)
+    record, why = model.model_, model.explain()
+    queries, position = record.queries_by_row(None)
+    spread = record.outside.classify(queries, position.astype(np.intp))
+    assert np.mean(why.reason == "vote") > 0.5
+    np.testing.assert_array_equal(why.label[y < 0], spread[y < 0])
+
+
 @pytest.mark.parametrize(("dim", "gap"), [(5, 4), (30, 40)])
 def test_nothing_is_embedded_in_few_columns_or_behind_wide_gaps(dim, gap):
     assert not embedded(lv.ClusterTreeClassifier().fit(clouds(600, dim, gap=gap)[0]))

@@ -1,6 +1,7 @@
 """The labels' choice of a cluster in each branch of the tree."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from levelvote._core import Index, gather
 from levelvote._data.counts import LabelCounts
@@ -23,7 +24,7 @@ _CLAIM = 1 / 3  # wrong labels draw the spreading too, so the leader need not ha
 _NATIVE = 0.9  # of a branch, that must go to classes with labels in it
 _CREDIT = 0.75  # one label that the others predict firmly, or two that they half predict
 _UNANIMITY = 0.98
-_EMBEDDED_UNANIMITY = 0.9  # such a branch takes in its fringe, where the spreading errs most
+_EMBEDDED_UNANIMITY = 0.85  # there, the rest is left out of the cluster and not overruled
 _ROUNDING = 1e-9
 
 
@@ -43,28 +44,31 @@ def choose_branches(
     branches: Branches, index: Index, labels: LabelCounts, spreading: Spreading | None
 ) -> tuple[Clusters, BranchMembership]:
     """Going down from the root, stop at each branch that answers, is new, or cannot split."""
-    votes = branches.total(labels.groups, labels.weights)
+    votes, leader = branches.total(labels.groups, labels.weights), majority_class(branches, labels)
     labeled = votes > 0
     answers, new = labeled, branches.separate & ~labeled
     if spreading is not None:
         new |= new_classes(branches, labels, spreading)
-        answers = _answering(branches, labels, votes, spreading) & ~new
+        answers = _answering(branches, labels, leader, votes, spreading) & ~new
     hopeless = labeled & ~answers & ~branches.any_below(answers)
-    stops = (new | (answers | hopeless) & ~branches.any_below(new)) & ~branches.any_below(
-        branches.apart
-    )
-    owner = branches.owners(stops)
-    settled = (answers | new)[owner[:-1]] & (owner[:-1] >= 0)
+    stops = new | (answers | hopeless) & ~branches.any_below(new)
+    owner = branches.owners(stops & ~branches.any_below(branches.apart))
+    settled = np.append(answers | new, False)[owner[:-1]]
     if gapless := branches.gapless and 2 * branches.n_points[settled].sum() < len(index):
         owner[:-1][~settled] = 0
+
     sizes = np.bincount(owner[:-1] + 1, branches.n_points, len(owner))[1:]
     chosen = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
     numbers = np.full(len(owner), -1, dtype=np.int32)
     numbers[chosen] = np.arange(len(chosen))
     of_point = gather(numbers[owner], branches.of_point)
-    if (trimmed := (new & labeled)[chosen]).any():
-        limits = np.where(trimmed, branches.height(CORE)[chosen], np.inf)
+    if (labeled_fringe := (new & labeled)[chosen]).any():
+        limits = np.where(labeled_fringe, branches.height(CORE)[chosen], np.inf)
         of_point[branches.joins > limits[of_point]] = -1
+    if branches.embedded and spreading is not None:
+        codes = np.append(np.where(answers & ~branches.apart, leader, -1)[chosen], -1)[of_point]
+        codes[labels.groups] = -1  # every label in the branch keeps its vote
+        of_point[_disputed(index, codes, spreading)] = -1
     clusters = Clusters.elect(
         index,
         of_point,
@@ -77,15 +81,25 @@ def choose_branches(
     return clusters, BranchMembership(branches.of_point, branches.radius)
 
 
+def _disputed(index: Index, codes: Ids, spreading: Spreading) -> NDArray[np.intp]:
+    """The fitted points that have one of the `codes`, and to which the spreading gives another.
+
+    An embedding draws the rows between two classes into one of them, at times the wrong one.
+    """
+    points, claimed = np.arange(len(index), dtype=np.int32), np.flatnonzero(codes >= 0)
+    queries = Queries(index.points, points, np.zeros(len(index)))
+    return claimed[spreading.classify(queries, claimed) != codes[claimed]]
+
+
 def _answering(
-    branches: Branches, labels: LabelCounts, votes: Floats, spreading: Spreading
+    branches: Branches, labels: LabelCounts, leader: Ids, votes: Floats, spreading: Spreading
 ) -> Bools:
     """Where the vote may speak for a whole branch: the spreading must bear its leader out.
 
     It must give the leader nearly all of the branch. Behind a gap, a clear lead may also take
     what the spreading gave to the outvoted labels.
     """
-    landmarks, leader = spreading.landmarks, majority_class(branches, labels)
+    landmarks = spreading.landmarks
     first = total_of_class(branches, leader, labels.groups, labels.codes, labels.weights)
     lead, pure = 2 * first - votes, (votes > 0) & (first >= (1 - _ROUNDING) * votes)
     distinct = branches.gap > _DIP
@@ -95,14 +109,12 @@ def _answering(
     # A branch without landmarks has no mass, and so bears out any leader.
     mass = branches.total(landmarks.points, landmarks.mass)
     won = total_of_class(branches, leader, landmarks.points, spreading.codes, landmarks.mass)
-    group = branches.owners(branches.separate).astype(np.int64)[branches.of_point[landmarks.points]]
-    present = branches.owners(branches.separate).astype(np.int64)[branches.of_point[labels.groups]]
-    native = np.isin(
-        group * labels.n_classes + spreading.codes, present * labels.n_classes + labels.codes
-    )
+    keys = branches.owners(branches.separate).astype(np.int64) * labels.n_classes
+    present = keys[branches.of_point[labels.groups]] + labels.codes
+    native = np.isin(keys[branches.of_point[landmarks.points]] + spreading.codes, present)
     claimed = won >= _CLAIM * mass
     claimed &= branches.total(landmarks.points, landmarks.mass * native) >= _NATIVE * mass
-    unanimity = _EMBEDDED_UNANIMITY if branches.embedded else _UNANIMITY
+    unanimity = np.where(branches.embedded & ~branches.apart, _EMBEDDED_UNANIMITY, _UNANIMITY)
     answers = eligible & ((won >= unanimity * mass) | clear & claimed)
     if (answers & ~pure).any():
         answers &= pure | ~_real_dissent(branches, labels, leader, votes, first, spreading)
