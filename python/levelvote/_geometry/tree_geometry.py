@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from levelvote._core import Hierarchy, Index, gather
-from levelvote._geometry.branches import Branches
+from levelvote._geometry.branches import CLEAR_DIP, Branches
 from levelvote._geometry.core_distances import CoreDistances
 from levelvote._geometry.embedding import embed_for_clusters
 from levelvote._geometry.landmark_graphs import LandmarkGraphs
@@ -19,7 +19,7 @@ from levelvote._typing import Floats, Ids
 _MAX_EXACT_POINTS = 15_000
 _FEW_COLUMNS = 8  # up to here, distances differ enough to show the gaps
 _FEW_POINTS = 200  # ten neighbours would reach across their clusters
-_ENOUGH_APART = 0.8  # of the rows, in branches that stand apart
+_ENOUGH_APART = 0.8  # of the rows, in branches behind a gap or a clear dip
 _LARGEST_APART = 2 / 3  # a larger branch may stand apart from nothing but some outliers
 _STRAY = 4.0  # deviations of the logarithm of a core distance
 _OFFSET = 1e4  # far beyond the extent of an embedding
@@ -83,8 +83,12 @@ def build_hierarchy(
 def _needs_embedding(index: Index, branches: Branches) -> bool:
     if index.points.shape[1] <= _FEW_COLUMNS or len(index) <= _FEW_POINTS:
         return False
-    shares = branches.sizes[branches.separate] / branches.sizes[0]
-    return bool(shares.sum() < _ENOUGH_APART or shares.max() > _LARGEST_APART)
+    dipped = branches.gap >= CLEAR_DIP
+    for groups in (branches.separate, dipped & ~branches.any_below(dipped)):
+        shares = branches.sizes[groups] / branches.sizes[0]
+        if shares.sum() >= _ENOUGH_APART and shares.max() <= _LARGEST_APART:
+            return False
+    return True
 
 
 def _embedded_tree(
