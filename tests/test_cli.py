@@ -200,6 +200,7 @@ def test_the_summary_names_unlabeled_clusters_and_suspect_labels():
     assert re.search(r"Suspect labels: 1\n.*\n +21 +T cell +B cell\n", printed)
     assert "40 of 60 rows have a class" in printed
     assert read()[3][6] == ""
+    assert [row for row, why in enumerate(column("reason")) if why == "suspect label"] == [18]
 
 
 def test_the_labelling_loop():
@@ -229,8 +230,6 @@ def test_files_of_labels_overrule_the_table_and_must_fit_it():
             classify(cells(), "--labels", write(text, "y.csv"))
     with pytest.raises(ValueError, match="levelvote suggest"):
         classify(UNLABELED)
-    with pytest.raises(ValueError, match="ids or measurements"):
-        classify(cells(), "--label", "id")
 
 
 def test_the_command_has_the_estimator_s_defaults():

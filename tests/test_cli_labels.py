@@ -131,3 +131,5 @@ def test_skipped_rows_and_their_labels_are_named():
 def test_a_measurement_is_no_label():
     with pytest.raises(ValueError, match=r"measurement.*--label"):
         classify(extended("dose", np.linspace(0, 9, 60).round(2)), "--label", "dose")
+    with pytest.raises(ValueError, match=r"looks like an id.*--label"):
+        classify([["x", "label"], *([row / 7, f"cell{row}"] for row in range(300))])

@@ -62,12 +62,18 @@ SAME = {
     "postcodes": extended("area", [f"0{i % 7}123" for i in range(60)]),
     "dates with points": extended("seen", [f"{i % 28 + 1}.02.2024" for i in range(60)]),
     "batch": extended("batch", [i % 2 for i in range(60)]),
+    "image number": extended("ImageNumber", [i // 9 for i in range(60)]),
+    "earlier clusters": extended("seurat_clusters", [i % 4 for i in range(60)]),
+    "named clusters": extended("leiden_0.5", [f"c{i % 4}" for i in range(60)]),
+    "the truth": extended("truth", TRUTH),
+    "repeated dates": extended("seen", [f"{i % 3 + 1} Jan 2024" for i in range(60)]),
+    "sentences": extended("note", [f"we saw it on day {i % 3} of the trial" for i in range(60)]),
+    "barcodes": extended("cell", [f"AC{i}-1" for i in range(60)]),
     "empty column": extended("", [""] * 60),
 }
 
 REFUSED = {
     "dirty": (changed(31, "mass", "about 5"), 'line 31, column "mass": "about 5" is not'),
-    "empty": (changed(31, "mass", ""), 'line 31, column "mass": the cell is empty'),
     "infinite": (changed(5, "width", "1e999"), 'line 5, column "width": "1e999"'),
     "after blank and broken lines": (
         "\nTitle\n" + as_text(changed(9, "mass", "x")).replace("Café 1,", '"a\n\nb",'),
@@ -226,12 +232,23 @@ def test_labels_that_usually_mean_none_can_be_classes():
     assert column("prediction") == [names[name] for name in TRUTH]
 
 
-@pytest.mark.parametrize("word", ["None", "-", "0"])
-def test_an_unknown_word_for_no_label_is_pointed_out(word):
+@pytest.mark.parametrize("word", ["None", "-", "Unknown"])
+def test_a_word_for_no_label_on_most_rows_is_refused(word):
     rows = mapped(["label"], lambda cell: cell or word)
-    assert f'Every row has a label. If "{word}" means none' in classify(rows)
-    assert "Every row" not in classify(rows, "--unlabeled", word)
+    with pytest.raises(ValueError, match=f"--unlabeled='{word}'.*--unlabeled \"\""):
+        classify(rows)
+    for option in (["--unlabeled", ""], ["--background", word]):
+        classify(rows, *option)
+        assert column("prediction")[9:] == [word] * 51
+    classify(rows, "--unlabeled", word)
     assert column("prediction") == TRUTH
+
+
+def test_doubtful_classes_are_pointed_out():
+    assert 'If "0" means none' in classify(mapped(["label"], lambda cell: cell or "0"))
+    assert '"NK cel" has one label. Is it a misspelt "NK cell"?' in classify(
+        changed(4, "label", "NK cel")
+    )
 
 
 def test_namesakes_are_numbered():

@@ -40,7 +40,7 @@ def test_the_examples_run(page):
             exec(compile(block, str(page), "exec"), namespace)
         for arguments in commands(page):
             run(*arguments)
-            if arguments[0] == "suggest":
+            if arguments[0] in ("suggest", "audit"):
                 fill_in(arguments[-1])
     plt.close("all")
 

@@ -8,7 +8,7 @@ import typer
 from typer.core import TyperCommand
 
 from levelvote._cli import options as o
-from levelvote._cli.options import Columns, Dialect, Job, option
+from levelvote._cli.options import Columns, Dialect, Job, Labelling, option
 from levelvote._cli.terminal import say
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -19,9 +19,10 @@ class _Command(TyperCommand):
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         spread: list[str] = []
+        table_is_first = not any(word.startswith("-") for word in args[: 1 + (self.name == "add")])
         for word in args:
             # Unless TABLE came first, it may be what follows the file.
-            if spread[-2:-1] == ["--labels"] and not word.startswith("-") and args[0][:1] != "-":
+            if spread[-2:-1] == ["--labels"] and not word.startswith("-") and table_is_first:
                 spread.append("--labels")
             spread.append(word)
         return super().parse_args(ctx, spread)
@@ -73,31 +74,62 @@ def suggest(
 
 
 @command
-def classify(
+def audit(
     job: Job,
-    output: o.Output,
-    save: Annotated[Path | None, option("Keep the model, for `predict`.")] = None,
-    plot: o.Plot = None,
-    verbatim: o.Verbatim = False,
+    output: Annotated[Path, option("Write them as a new file to fill in.", "--output", "-o")],
+    n: Annotated[int, option("How many rows to draw.", "-n", min=1)] = 300,
 ) -> None:
+    """Draw rows at random to label, from which `classify --audit` certifies the others."""
+    from levelvote._cli import commands
+
+    say(*commands.audit(job, n, output))
+
+
+@command
+def classify(job: Job, results: o.Results) -> None:
     """Write the table with a prediction, confidence, cluster and reason for each row."""
     from levelvote._cli import commands
 
-    lines = commands.classify(job, output, save, plot, verbatim)
-    say(*lines, f"Wrote {', '.join(str(path) for path in (output, save, plot) if path)}.")
+    say(*commands.classify(job, results), _wrote(results.output, results.save, results.plot))
 
 
 @command
 def predict(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="From `classify --save`.")],
+    model: o.ModelPath,
     table: o.TablePath,
     output: o.Output,
     columns: Columns,
     dialect: Dialect,
+    label: Annotated[str | None, option("A column of labels to score.", metavar="COLUMN")] = None,
+    shares_by: o.SharesBy = None,
     verbatim: o.Verbatim = False,
 ) -> None:
     """Classify a table of any length with a saved model, reading it as the model's own was."""
     from levelvote._cli import commands
 
-    job = Job(table, columns=columns, dialect=dialect)
-    say(*commands.predict(model, job, output, verbatim), f"Wrote {output}.")
+    job = Job(table, Labelling(label), columns, dialect=dialect)
+    say(*commands.predict(model, job, output, verbatim, shares_by), _wrote(output))
+
+
+@command
+def add(
+    model: o.ModelPath,
+    table: o.TablePath,
+    save: Annotated[Path, option("Where to keep the new model.")],
+    labelling: Labelling,
+    columns: Columns,
+    dialect: Dialect,
+    output: Annotated[
+        Path | None, option("Write the new rows with their answers.", "--output", "-o")
+    ] = None,
+    verbatim: o.Verbatim = False,
+) -> None:
+    """Add a table's rows and labels to a saved model, as if all had been fitted together."""
+    from levelvote._cli import commands
+
+    job = Job(table, labelling, columns, dialect=dialect)
+    say(*commands.add(model, job, save, output, verbatim), _wrote(output, save))
+
+
+def _wrote(*paths: Path | None) -> str:
+    return f"Wrote {', '.join(str(path) for path in paths if path)}."

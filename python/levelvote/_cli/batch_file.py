@@ -18,7 +18,7 @@ from levelvote._storage.files import replacing
 GUESS_COLUMN = "levelvote_guess"
 
 
-def guesses(problem: Problem, model: FittedModel, rows: NDArray[np.intp]) -> dict[str, pa.Array]:
+def guesses(model: FittedModel, rows: NDArray[np.intp]) -> dict[str, pa.Array]:
     """The column that shows the model's answers for some fitted rows, once it has any."""
     known = set(model.classes.names.tolist())
     answers = [name if name in known else None for name in model.transduction[rows].tolist()]
@@ -43,4 +43,4 @@ def write_batch(
     with replacing(path) as draft:
         batches = batch.combine_chunks().to_batches()
         notes = write_table(draft, batches, batch.column_names, dialect, False)
-    return [*notes, "", f'Fill in the column "{label}" of {path}, then pass it with --labels.']
+    return [*notes, "", f'Fill in the column "{label}" of {path}.']

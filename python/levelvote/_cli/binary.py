@@ -69,15 +69,15 @@ class ArrayTable(Table):
             raise ValueError(
                 f"{path} holds {array.dtype} of shape {array.shape}. Save real rows by columns."
             )
-        self._array = array[:, None] if self.is_anonymous and array.ndim == 1 else array
-        super().__init__(path, array.dtype.names or [""] * self._array.shape[1], Dialect())
+        self.array = array[:, None] if self.is_anonymous and array.ndim == 1 else array
+        super().__init__(path, array.dtype.names or [""] * self.array.shape[1], Dialect())
         if not array.size:
             raise self.no_rows()
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         size = batch_rows(len(self.names))
-        for start in range(0, len(self._array), size):
-            rows = self._array[start : start + size]
+        for start in range(0, len(self.array), size):
+            rows = self.array[start : start + size]
             rows = rows.astype(rows.dtype.newbyteorder("="), order="F")
             columns = (
                 rows.T if self.is_anonymous else [rows[name] for name in rows.dtype.names or ()]

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from levelvote._typing import Bools, Floats
+from levelvote._typing import Bools, Floats, Rows
 
 MISSING_WORDS = ("na", "n/a", "#n/a", "<na>", "nan", "null", "?")
 
@@ -79,17 +79,58 @@ def spelled_out(column: pa.Array, field: pa.Field) -> pa.Array:
     return pc.if_else(ordinals.is_valid(), pa.array(list(map(str, periods))), None)
 
 
-def numbers(cells: pa.Array, decimal_comma: bool | None) -> Floats:
+def numbers(cells: pa.Array | pa.ChunkedArray, decimal_comma: bool | None) -> Floats:
     """The number in each cell, or NaN."""
+    if isinstance(cells, pa.ChunkedArray):
+        return np.concatenate([[], *(numbers(chunk, decimal_comma) for chunk in cells.chunks)])
     cells = plain(cells)
     if is_text(cells):
+        cells = _swap_marks(cells) if decimal_comma else cells
+        filled = pc.if_else(pc.is_in(cells, pa.array(["", "NA"])), None, cells)
         try:
-            cells = (_swap_marks(cells) if decimal_comma else cells).cast(pa.float64())
+            filled[:100].cast(pa.float64())  # because a cast that fails is slow
+            cells = filled.cast(pa.float64())
         except pa.ArrowInvalid:
-            cells = _spelled_numbers(_swap_marks(cells) if decimal_comma else cells)
+            cells = _spelled_numbers(cells)
     elif not is_numeric(cells) and not pa.types.is_boolean(cells.type):
         return np.full(len(cells), np.nan)
     return np.asarray(cells.cast(pa.float64(), safe=False), dtype=np.float64)
+
+
+def booleans(cells: pa.Array) -> pa.Array:
+    """True or false for each cell that says so, or else null."""
+    if not is_text(cells):
+        return cells.cast(pa.bool_())
+    words = pc.utf8_lower(pc.utf8_trim_whitespace(cells))
+    return pc.index_in(words, pa.array(["false", "true"])).cast(pa.bool_())
+
+
+def categories(cells: pa.ChunkedArray) -> pa.Array:
+    """The cells as tidy text, or null where they are missing."""
+    encoded = texts(cells).dictionary_encode()
+    words = pc.utf8_normalize(pc.utf8_trim_whitespace(encoded.dictionary), "NFC")
+    return pc.if_else(are_missing(words), None, words).take(encoded.indices).dictionary_encode()
+
+
+def vector_width(cells: pa.Array) -> int:
+    """The usual length of lists of numbers, or 0. Whole numbers of uneven length are no vectors."""
+    if getattr(cells.type, "value_type", None) is None or not is_numeric(cells.values):
+        return 0
+    counts = np.bincount(pc.list_value_length(cells).drop_null(), minlength=1)
+    needed = counts.sum() * (0.9 if pa.types.is_floating(cells.values.type) else 1)
+    return int(counts.argmax()) if counts[2:].max(initial=0) >= needed else 0
+
+
+def vectors(cells: pa.ChunkedArray) -> Rows:
+    """The lists as rows of numbers. One of another length than most is all NaN."""
+    lists = plain(cells)
+    if not (width := vector_width(lists)):
+        return np.full((len(lists), 1), np.nan)
+    whole = np.asarray(pc.equal(pc.list_value_length(lists), width).fill_null(False))
+    single = lists.values.type in (pa.float16(), pa.float32())
+    values = np.full((len(lists), width), np.nan, np.float32 if single else np.float64)
+    values[whole] = np.asarray(lists.filter(whole).flatten()).reshape(-1, width)
+    return values
 
 
 def look_like_numbers(cells: pa.Array) -> Bools:

@@ -1,7 +1,7 @@
-"""Choosing the columns that measure something."""
+"""Choosing the columns that describe the rows, and the kind of each."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping
 
 import numpy as np
 import pyarrow as pa
@@ -12,106 +12,151 @@ from levelvote._cli.table import Table
 from levelvote._cli.terminal import listed
 
 ANSWERS = ("prediction", "confidence", "cluster", "reason")
+ACCEPTED = "accepted"
+NUMBER, CATEGORY, BOOLEAN, VECTOR = ("number", "category", "boolean", "vector")
 
 ID_NAME = re.compile(r"(^|[\W_])(?i:id|uid|uuid)$|[a-z]I[dD]$|^(?i:id)[\W_]|^__index_level_")
 _CODE_NAME = re.compile(
-    r"index|idx|row|line|key|nr|no\.?|#|unnamed: 0|.*code|zip|batch|sample|subject|patient"
-    r"|(row|event|cell|sample|subject|patient|user|object)[\W_]?(id|no\.?|number|#)"
-    r"|label|class|classification|target|truth|cluster",
+    r"index|idx|row|line|key|nr|no\.?|#|unnamed: 0|.*code|zip|batch|sample|subject|patient|frame"
+    r"|slice|(parent|metadata)_.*|(.*_)?(row|event|cell|sample|subject|patient|user|object|image"
+    r"|frame|track|group)[\W_]?(id|index|no\.?|number|#)",
+    re.IGNORECASE,
+)
+_CLASS_NAME = re.compile(
+    r"label|class|classification|target|truth|levelvote_.*"
+    r"|(.*[\W_])?(clusters?|leiden|louvain|snn_res)([\W_]+(r|res)?[\W_]*[\d.]+)?",
     re.IGNORECASE,
 )
 _SERIAL_NAME = re.compile(r"(id|key|number|[\W_](no|nr)\.?|#)$", re.IGNORECASE)
 _TIME_NAME = re.compile(r"(^|[\W_])(date|datetime|timestamp)$|^(gps[\W_]?)?time$", re.IGNORECASE)
 _JUDGED_ROWS = 2000
 _BY_CHANCE = 20  # fewer measurements may well all differ, and all rise in a sorted table
+_MAX_GRADES = 20  # the values of a scale such as 0, 1, 2, 3+
+_SENTENCE = r"(\S+\s+){7}\S"
 
 
 def choose_features(
-    table: Table, rows: pa.Table, wishes: Columns, label: str | None, id: str | None = None
-) -> tuple[list[str], dict[str, str]]:
-    """The feature columns, and why each of the others is none, as `rows` show it."""
+    table: Table, rows: pa.Table, wishes: Columns, roles: Mapping[str, str]
+) -> tuple[dict[str, str], dict[str, str]]:
+    """The kind of each feature, and why each other column is none, as `rows` show it.
+
+    `roles` says what other use some columns have.
+    """
     ignored = table.named(wishes.ignore, "--ignore")
-    left_out = {} if id is None else {table.column(id, "Correct --id."): "id"}
-    if wishes.features:
-        chosen = [
-            name for name in table.named(wishes.features, "--features") if name not in ignored
-        ]
-        if label in chosen:
-            raise ValueError(f'"{label}" holds the labels. Take it out of --features.')
+    if wishes.features or wishes.text or wishes.vectors:
+        named = [name for name in table.named(wishes.features, "--features") if name not in ignored]
+        for name in named:
+            if roles.get(name) in ("labels", "text"):
+                raise ValueError(f'"{name}" holds the {roles[name]}. Take it out of --features.')
+        kinds, left_out = {name: _kind(rows[name]) for name in named}, {}
+        if wishes.text or wishes.vectors:
+            return kinds, left_out
     else:
-        candidates = [name for name in table.names if name != label and name not in ignored]
-        if table.is_sheet or not table.is_anonymous:
-            earlier = _earlier_answers(table.names)
-            titles = dict(zip(table.names, table.titles, strict=True))
-            for name in candidates:
-                why = "earlier result" if name in earlier else _objection(titles[name], rows[name])
-                if cells.period_of(rows.field(name)):
-                    why = "time"
-                if why and name not in left_out:
-                    left_out[name] = why
-        chosen = [name for name in candidates if name not in left_out]
-    if not chosen:
+        roles = dict.fromkeys(_earlier_answers(table.names), "earlier result") | dict(roles)
+        kinds, left_out = {}, {}
+        for name, title in zip(table.names, table.titles, strict=True):
+            if name in ignored or roles.get(name) == "labels":
+                continue
+            kind = _kind(rows[name])
+            plain_array = table.is_anonymous and not table.is_sheet
+            if why := roles.get(name) or (not plain_array and _objection(title, rows, name, kind)):
+                left_out[name] = why
+            else:
+                kinds[name] = kind
+    if not kinds:
         raise ValueError(
-            f"{table.path} has no column of measurements: {listed(explained(left_out)) or 'none'}. "
-            f"Name the columns with --features.{table.advice}"
+            f"{table.path} has no column to classify by: {listed(explained(left_out)) or 'none'}. "
+            f"Name such columns with --features, or a column of text with --text.{table.advice}"
         )
-    if table.is_sheet and table.dialect.header_line is None and not label and not wishes.features:
-        _refuse_numbers_as_header(table, chosen)
-    return chosen, left_out
+    if table.is_sheet and table.dialect.header_line is None and not wishes.features:
+        _refuse_numbers_as_header(table, kinds, roles)
+    return kinds, left_out
 
 
-def explained(left_out: dict[str, str]) -> list[str]:
-    """Each column with its reason."""
-    return [f"{name} ({why})" for name, why in left_out.items()]
+def explained(reasons: Mapping[str, str]) -> list[str]:
+    """Each column with what is said of it."""
+    return [f"{name} ({why})" for name, why in reasons.items()]
 
 
 def _earlier_answers(names: Collection[str]) -> set[str]:
     suffixes = [name.removeprefix(ANSWERS[0]) for name in names if name.startswith(ANSWERS[0])]
-    groups = [{answer + suffix for answer in ANSWERS} for suffix in suffixes]
-    return {name for group in groups if group <= set(names) for name in group}
+    whole = [end for end in suffixes if all(answer + end in names for answer in ANSWERS)]
+    return {answer + end for end in whole for answer in (*ANSWERS, ACCEPTED)}
 
 
-def _objection(name: str, column: pa.ChunkedArray) -> str | None:
-    """Why a column is no feature. One that is mostly numbers is one, and its other cells errors."""
-    if ID_NAME.search(name):
-        return "id"
-    if _TIME_NAME.search(name):
-        return "time"
-    column = cells.plain(column)
-    if not cells.is_text(column) and not cells.is_numeric(column):
-        return "not numbers"
-    if not len(some := _sample(column)):
-        return "empty"
-    values = cells.numbers(some, decimal_comma=False)
-    if cells.is_text(column):
-        if np.isnan(values).any() and not _mostly_numbers(some):
-            return "text"
-        if cells.matching(some, r"^\s*\d+\s*$").all() and cells.matching(some, r"^\s*0\d").any():
-            return "id"
-    if np.isnan(values).all():
-        return None if cells.is_text(column) else "empty"
-    if np.any(values > np.floor(values)):
-        return None
-    if _CODE_NAME.fullmatch(name):
-        return "code"
-    return "id" if _counts_rows(name, cells.numbers(column, decimal_comma=False)) else None
-
-
-def _sample(column: pa.Array) -> pa.Array:
-    """Some cells that are not missing, from all over the column."""
-
-    def spread(part: pa.Array) -> pa.Array:
-        return part.take(np.arange(0, len(part), len(part) // _JUDGED_ROWS + 1))
-
-    some = spread(column)
-    if cells.are_missing(some).mean() > 0.5:
-        some = spread(column.filter(~cells.are_missing(column)))
-    return some.filter(~cells.are_missing(some))
-
-
-def _mostly_numbers(texts: pa.Array) -> bool:
+def _kind(column: pa.ChunkedArray) -> str:
+    """A column that is mostly numbers is one of numbers, and its other cells are errors."""
+    some = _sample(column)
+    if pa.types.is_nested(some.type):
+        return VECTOR
+    if not cells.is_text(some):
+        return BOOLEAN if pa.types.is_boolean(some.type) else NUMBER
+    words = some.filter(np.isnan(cells.numbers(some, decimal_comma=False)))
+    if not len(words):
+        return NUMBER
+    if not cells.booleans(some).null_count:
+        return BOOLEAN
+    distinct = some.unique()
+    graded = len(distinct) <= _MAX_GRADES and len(words) > 2 * len(words.unique())
+    if graded and not cells.matching(distinct, r"\d[.,]\d").any():
+        return CATEGORY
     # Distinct values count too, for a column that mostly says "not detected".
-    return any(cells.look_like_numbers(some).mean() >= 0.5 for some in (texts, texts.unique()))
+    numeric = any(cells.look_like_numbers(texts).mean() >= 0.5 for texts in (some, distinct))
+    return NUMBER if numeric else CATEGORY
+
+
+def _objection(title: str, rows: pa.Table, name: str, kind: str) -> str | None:
+    """Why a column is no feature, if it is none."""
+    column, some = rows[name], _sample(rows[name])
+    if kind == VECTOR:
+        return None if len(some) and cells.vector_width(some) else "not numbers"
+    if ID_NAME.search(title):
+        return "id"
+    if (
+        _TIME_NAME.search(title)
+        or pa.types.is_temporal(some.type)
+        or cells.period_of(rows.field(name))
+    ):
+        return "time"
+    if not len(some):
+        return "empty"
+    if kind != NUMBER:
+        return "classes" if _CLASS_NAME.fullmatch(title) else _objection_to_words(column, some)
+    if not cells.is_text(some) and not cells.is_numeric(some):
+        return "not numbers"
+    padded = cells.is_text(some) and cells.matching(some, r"^\s*0\d").any()
+    if padded and cells.matching(some, r"^\s*\d+\s*$").all():
+        return "id"
+    values = cells.numbers(some, decimal_comma=False)
+    if np.isnan(values).all() or np.any(values > np.floor(values)):
+        return None
+    if _CODE_NAME.fullmatch(title) or _CLASS_NAME.fullmatch(title):
+        return "code"
+    return "id" if _counts_rows(title, cells.numbers(column, decimal_comma=False)) else None
+
+
+def _objection_to_words(column: pa.ChunkedArray, some: pa.Array) -> str | None:
+    """Words are categories only if they repeat."""
+    some = cells.texts(some)
+    if cells.matching(some, cells.DATE).mean() > 0.5:
+        return "time"
+    if 2 * len(some.unique()) > len(some):
+        filled = (whole := cells.texts(column)).filter(~cells.are_missing(whole))
+        if 2 * len(filled.unique()) > len(filled):
+            return "text" if cells.matching(some, r"\S\s+\S").any() else "id"
+    return "text" if cells.matching(some, _SENTENCE).mean() > 0.5 else None
+
+
+def _sample(column: pa.ChunkedArray) -> pa.Array:
+    """Some cells that are not missing, from all over the column."""
+    step = len(column) // _JUDGED_ROWS + 1
+    parts = []
+    for chunk in map(cells.plain, column.chunks):
+        parts.append(chunk.take(np.arange(0, len(chunk), step)))
+    some = pa.concat_arrays(parts)
+    if step > 1 and cells.are_missing(some).mean() > 0.9:
+        some = cells.plain(column)
+    return some.filter(~cells.are_missing(some))
 
 
 def _counts_rows(name: str, values: np.ndarray) -> bool:
@@ -126,11 +171,17 @@ def _counts_rows(name: str, values: np.ndarray) -> bool:
     return bool(np.all(gaps == 1) or (telling and len(values) >= _BY_CHANCE))
 
 
-def _refuse_numbers_as_header(table: Table, chosen: Sequence[str]) -> None:
-    titles = [table.titles[table.names.index(name)] for name in chosen]
-    if cells.look_like_numbers(pa.array(titles)).all():
+def _refuse_numbers_as_header(
+    table: Table, kinds: Mapping[str, str], roles: Mapping[str, str]
+) -> None:
+    titles = [table.titles[table.names.index(name)] for name in kinds if kinds[name] == NUMBER]
+    if (
+        titles
+        and "labels" not in roles.values()
+        and cells.look_like_numbers(pa.array(titles)).all()
+    ):
         line = table.places([-1])[0]
         raise ValueError(
-            f"{table.path}, line {line} holds numbers ({listed(titles, 3)}) where names should be. "
+            f"{table.where(-1)} holds numbers ({listed(titles, 3)}) where names should be. "
             f"Pass --header-line 0 if there is no header, or --header-line {line} if this is it."
         )

@@ -1,98 +1,185 @@
 """What each command does. No file takes its place before all of them are whole."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from levelvote._cli import summary
-from levelvote._cli.answers import answer_columns, write_answers, write_classified
+from levelvote._cli import cells, summary
+from levelvote._cli.answers import Part, answer_columns, beside, write_answers, write_classified
+from levelvote._cli.audit_file import AuditFile, write_audit
 from levelvote._cli.batch_file import guesses, write_batch
 from levelvote._cli.files import check_suffix, check_targets, open_table
-from levelvote._cli.fitting import as_estimator, fit, read_problem
-from levelvote._cli.model_file import SavedModel, save_model
-from levelvote._cli.options import Job
+from levelvote._cli.fitting import Problem, as_estimator, describe_change, fit, read_problem
+from levelvote._cli.labels import gather_labels, label_column
+from levelvote._cli.matching import Target
+from levelvote._cli.model_file import completed, features_for, load_model, save_model
+from levelvote._cli.options import Job, Results
 from levelvote._cli.output import SUFFIXES, check_fits
 from levelvote._cli.picture import check_picture, draw
-from levelvote._cli.terminal import counted, listed
+from levelvote._cli.terminal import counted
 from levelvote._review.suggest import suggest_rows
 from levelvote._runtime.threads import threads
 from levelvote._storage.files import replacing
+from levelvote._storage.model_file import METHODS
 
 
-def classify(
-    job: Job, output: Path, model_path: Path | None, picture: Path | None, verbatim: bool
-) -> list[str]:
+@threads(None)
+def classify(job: Job, results: Results) -> list[str]:
     """Fit a table, and write it with the answers. Returns the summary."""
-    check_targets([output, model_path, picture], job.sources)
+    output, sources = results.output, [*job.sources, *filter(None, [results.audit])]
+    check_targets([output, results.save, results.plot], sources)
     check_suffix(output, SUFFIXES)
-    check_picture(picture)
-    problem = read_problem(job)
-    if all(name is None for name in problem.labels.classes[problem.usable]):
-        raise ValueError(
-            f"No row of {job.path} has a label. Name their column with --label or their file "
-            "with --labels, or let `levelvote suggest` pick the rows to label first."
-            + problem.table.advice
-        )
+    check_picture(results.plot)
+    if results.at_least is not None and results.audit is None:
+        raise ValueError("--at-least needs --audit, a file that `levelvote audit` draws.")
+    problem = _labeled_problem(job)
     check_fits(output, problem.rows)
+    groups = results.shares_by and problem.table.column(results.shares_by, "Correct --shares-by.")
+    audit = results.audit and AuditFile(results.audit, problem)
     model = fit(problem)
+    report = audit and audit.score(model, results.at_least or 0.95)
     with ExitStack() as drafts:
-        lines = write_classified(problem, model, drafts.enter_context(replacing(output)), verbatim)
-        if picture is not None:
-            draw(as_estimator(problem, model), drafts.enter_context(replacing(picture)))
-        if model_path is not None:
-            save_model(problem, model, model_path)
+        draft = drafts.enter_context(replacing(output))
+        lines = write_classified(
+            problem, model, draft, results.verbatim, report and report.accepted
+        )
+        lines += describe_change(problem, model)
+        if groups:
+            lines += summary.describe_shares(model, None, problem.rows, problem.usable, groups)
+        if report:
+            lines += ["", *str(report).splitlines()]
+        if results.plot is not None:
+            draw(as_estimator(problem, model), drafts.enter_context(replacing(results.plot)))
+        if results.save is not None:
+            save_model(problem, model, results.save)
     return lines
 
 
 @threads(None)
 def suggest(job: Job, n: int, output: Path | None) -> list[str]:
     """Choose the rows to label next, and perhaps write them as a file to fill in."""
-    check_targets([output], job.sources)
-    check_suffix(output, SUFFIXES)
-    if output is not None and output.exists():
-        raise ValueError(f"{output} exists, and may hold your labels. Choose another name.")
+    _check_new(output, job)
     problem = read_problem(job)
     model = fit(problem)
     chosen = suggest_rows(model, n, np.flatnonzero(problem.labels.passed_over[problem.usable]))
-    rows = problem.table_rows(chosen)
-    if not rows:
+    if not (rows := problem.table_rows(chosen)):
         raise ValueError(
             f"Each row of {job.path} is labeled or was passed over. Classify it, "
             "or name what marks no label with --unlabeled."
         )
-    lines = [*summary.describe_reading(problem, model), ""]
+    lines = [*summary.describe_reading(problem, model), *describe_change(problem, model), ""]
     lines += [f"{counted(len(rows), 'row')} to label, the most useful first:"]
     lines += summary.describe_rows(problem, rows)
-    return lines + (
-        write_batch(output, problem, rows, guesses(problem, model, chosen)) if output else []
-    )
+    if output is not None:
+        lines += write_batch(output, problem, rows, guesses(model, chosen))
+        lines[-1] += " Then pass it with --labels."
+    return lines
 
 
 @threads(None)
-def predict(model_path: Path, job: Job, output: Path, verbatim: bool) -> list[str]:
-    """Answer a table batch by batch. Returns the summary."""
+def audit(job: Job, n: int, output: Path) -> list[str]:
+    """Draw unlabeled rows at random, as a file to fill in."""
+    _check_new(output, job)
+    problem = _labeled_problem(job)
+    model = fit(problem)
+    return [
+        *summary.describe_reading(problem, model),
+        *write_audit(problem, model, n, output),
+        "Leave it blank where you cannot tell, which counts as an error, and keep every row.",
+        f"Then classify with the same labels and options, and --audit {output} --at-least 0.95.",
+    ]
+
+
+@threads(None)
+def predict(
+    model_path: Path, job: Job, output: Path, verbatim: bool, shares_by: str | None
+) -> list[str]:
+    """Answer a table batch by batch, and score its labels if it has any. Returns the summary."""
     check_targets([output], [model_path, *job.sources])
     check_suffix(output, SUFFIXES)
-    saved = SavedModel.load(model_path)
-    model, job = saved.model, saved.completed(job)
+    model, named = load_model(model_path).model, job.labelling.label is not None
+    if not len(model.classes.names):
+        raise ValueError(f"{model_path} was fitted without labels. Label some rows and fit again.")
+    job = completed(job, model)
     table = open_table(job.path, job.dialect)
-    batches = table.batches()
-    first = next(batches)
-    features = saved.features(table, first, job.columns)
+    label = label_column(table, job, optional=not named)
+    groups = shares_by and table.column(shares_by, "Correct --shares-by.")
+    at_once = groups or job.columns.vectors
+    chunks = iter([table.read()] if at_once else (pa.table(batch) for batch in table.batches()))
+    first = next(chunks)
+    features = features_for(model, table, first, job)
+    pairs: Counter[tuple[str, Any]] = Counter()
+    shares: list[str] = []
+
+    def parts() -> Iterator[Part]:
+        start = 0
+        for rows in chain([first], chunks):
+            X, usable = features.read(rows, start)
+            queries = model.data.locate(X) if usable.any() else None
+            answers = answer_columns(model, queries and model.explain(queries), usable)
+            if label:
+                given = cells.texts(rows[label]).to_pylist()
+                pairs.update(zip(given, answers["prediction"].to_pylist(), strict=True))
+            if groups and queries:
+                shares.extend(summary.describe_shares(model, queries, rows, usable, groups))
+            yield from beside(rows, answers)
+            start += len(rows)
+
     with replacing(output) as draft:
-
-        def parts() -> Iterator[tuple[pa.RecordBatch, pa.RecordBatch]]:
-            start = 0
-            for batch in chain([first], batches):
-                X, usable = features.read(batch, start)
-                why = model.explain(model.data.locate(X[usable])) if usable.any() else None
-                yield batch, answer_columns(model, why, usable)
-                start += len(batch)
-
         tally, notes = write_answers(draft, features, parts(), verbatim)
-    lines = [f"Features:  {listed(features.names, 20)}", *table.notes]
-    return lines + summary.describe_answers(model, tally) + notes
+    lines = [summary.describe_features(features), *table.notes]
+    lines += summary.describe_answers(model, tally)
+    return lines + summary.describe_score(model, pairs, label, job.labelling) + shares + notes
+
+
+@threads(None)
+def add(model_path: Path, job: Job, save: Path, output: Path | None, verbatim: bool) -> list[str]:
+    """Fit a saved model's rows and a table's together. Returns the summary."""
+    check_targets([save, output], [model_path, *job.sources])
+    check_suffix(output, SUFFIXES)
+    saved, named = load_model(model_path), job.labelling.label is not None
+    job, known = completed(job, saved.model), saved.model.classes.names.tolist()
+    table = open_table(job.path, job.dialect)
+    rows, label = table.read(), label_column(table, job, optional=not named)
+    features = features_for(saved.model, table, rows, job)
+    labels = gather_labels(
+        Target(table, rows, features.names, job.labelling.id), job, known, label is None
+    )
+    problem = Problem.of(job, features, {}, rows, labels)
+    model = METHODS[saved.estimator].of(saved.parameters).add(saved.model, problem.X, problem.y)
+    with ExitStack() as drafts:
+        lines = summary.describe_reading(problem, model)
+        if output is not None:
+            lines = write_classified(
+                problem, model, drafts.enter_context(replacing(output)), verbatim
+            )
+        saved._replace(model=model).write(save)
+    n_labels = len(model.labels.rows)
+    return [
+        *lines,
+        f"The model now has {counted(model.data.n_rows, 'row')} and {counted(n_labels, 'label')}.",
+    ]
+
+
+def _labeled_problem(job: Job) -> Problem:
+    problem = read_problem(job)
+    if all(name is None for name in problem.y):
+        raise ValueError(
+            f"No row of {job.path} has a label. Name their column with --label or their file "
+            "with --labels, or let `levelvote suggest` pick the rows to label first."
+            + problem.table.advice
+        )
+    return problem
+
+
+def _check_new(output: Path | None, job: Job) -> None:
+    check_targets([output], job.sources)
+    check_suffix(output, SUFFIXES)
+    if output is not None and output.exists():
+        raise ValueError(f"{output} exists, and may hold your labels. Choose another name.")

@@ -8,7 +8,7 @@ import numpy as np
 
 from levelvote import datasets
 from levelvote._cli.commands import classify
-from levelvote._cli.options import Job
+from levelvote._cli.options import Job, Results
 from levelvote._storage.files import replacing
 
 _N_ROWS, _LABELS_PER_CLASS = 20_000, 3
@@ -27,7 +27,7 @@ def demo(table: Path | None, picture: Path | None) -> list[str]:
             rows = zip(range(1, len(X) + 1), *X.T.round(5), _NAMES[y], strict=True)
             csv.writer(file).writerows([("id", "x", "y", "label"), *rows])
         job = Job(source)
-        lines = classify(job, result, None, picture, verbatim=False)
+        lines = classify(job, Results(result, plot=picture))
         with result.open(newline="") as file:
             right = np.array([row["prediction"] for row in csv.DictReader(file)]) == _NAMES[truth]
     in_shapes = population.clusters(X) >= 0

@@ -1,53 +1,85 @@
 """From a table and the options to a fitted classifier."""
 
 import re
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from levelvote._cli.columns import choose_features
+from levelvote._cli import cells
+from levelvote._cli.columns import NUMBER, VECTOR, choose_features
 from levelvote._cli.features import Features
 from levelvote._cli.files import open_table
 from levelvote._cli.labels import Labels, gather_labels, label_column
+from levelvote._cli.maps import latitude_first, map_divisors
 from levelvote._cli.matching import Target
 from levelvote._cli.options import Job
-from levelvote._cli.scaling import divisors, latitude_first
 from levelvote._cli.spelling import Spelling
 from levelvote._cli.table import Table
 from levelvote._cli.terminal import listed, progress
+from levelvote._cli.vectors import VECTORS, open_embedding
+from levelvote._data.scaling import Scale
 from levelvote._fitting.tree import TreeMethod
 from levelvote._model import FittedModel
+from levelvote._review.shares import changed_share
 from levelvote._runtime.threads import threads
-from levelvote._typing import Bools, Floats
+from levelvote._typing import Bools
+
+_WIDE = 64  # from here on a vector is an embedding, whose length means little
 
 
 @dataclass(frozen=True)
 class Problem:
-    """A table in memory. `X` holds the features of its `usable` rows."""
+    """A table in memory. `X` holds the features of its `usable` rows, as a frame or an array."""
 
     job: Job
-    table: Table
     features: Features
     left_out: dict[str, str]
     rows: pa.Table
-    usable: Bools
-    X: Floats
     labels: Labels
+    X: Any
+    usable: Bools
 
-    @cached_property
-    def scale(self) -> Floats | None:
-        """What to divide the features by."""
-        return divisors(self.features, self.X, self.job.method.scale.value)
+    @classmethod
+    def of(
+        cls, job: Job, features: Features, left_out: dict[str, str], rows: pa.Table, labels: Labels
+    ) -> Self:
+        """Read the features of the `rows`."""
+        X, usable = features.read(rows)
+        if not usable.any():
+            raise ValueError(
+                f"No row of {job.path} can be read in each of {listed(features.names)}. Run "
+                "without --skip-bad-rows to see the first cause."
+            )
+        return cls(job, features, left_out, rows, labels, X, usable)
+
+    @property
+    def table(self) -> Table:
+        """The file of the rows."""
+        return self.features.table
+
+    @property
+    def y(self) -> NDArray[np.object_]:
+        """The class of each row of `X`, or None."""
+        return self.labels.classes if self.usable.all() else self.labels.classes[self.usable]
 
     @property
     def target(self) -> Target:
-        """What `gather_labels` and `read_file` match labels to."""
+        """What files of labels are matched to."""
         return Target(self.table, self.rows, self.features.names, self.job.labelling.id)
+
+    @cached_property
+    def scale(self) -> Scale:
+        """The estimator's parameter."""
+        wish = self.job.method.scale.value
+        if wish == "auto" and self.features.metric == "euclidean" and self.features.titles:
+            return map_divisors(self.X)
+        return None if wish == "none" else wish
 
     def table_rows(self, fitted_rows: NDArray[np.intp]) -> list[int]:
         """The positions in the table of rows of `X`."""
@@ -55,28 +87,42 @@ class Problem:
 
 
 def read_problem(job: Job) -> Problem:
-    """Read the whole table, its features and its labels."""
+    """Read the whole table, its labels and its features."""
     table = open_table(job.path, job.dialect)
-    label = label_column(table, job)
-    rows = table.read()
-    names, left_out = choose_features(table, rows, job.columns, label, job.labelling.id)
-    if job.method.metric == "haversine":
-        names = latitude_first(names)
-    features = Features(table, names, job.method.metric, bool(job.columns.skip_bad_rows))
-    X, usable, start = np.empty((len(rows), len(names))), np.empty(len(rows), dtype=bool), 0
-    for batch in rows.to_batches():
-        stop = start + len(batch)
-        X[start:stop], usable[start:stop] = features.read(batch, start)
-        start = stop
-    if not usable.any():
-        raise ValueError(
-            f"No row of {table.path} has a number in each of {listed(names)}. Run without "
-            "--skip-bad-rows to see the first cause."
-        )
-    labels = gather_labels(Target(table, rows, names, job.labelling.id), job)
-    return Problem(
-        job, table, features, left_out, rows, usable, X if usable.all() else X[usable], labels
+    roles, rows = roles_of(table, job), table.read()
+    kinds, left_out = choose_features(table, rows, job.columns, roles)
+    text = table.named(job.columns.text, "--text")
+    target = Target(table, rows, [*kinds, *text], job.labelling.id)
+    labels, embedding = gather_labels(target, job), open_embedding(target, job.columns, {})
+    widths = [embedding.width] if embedding else []
+    widths += [
+        cells.vector_width(cells.plain(rows[name])) if kinds[name] == VECTOR else 1
+        for name in kinds
+    ]
+    metric = str(
+        job.method.metric or ("cosine" if len(widths) == 1 and widths[0] >= _WIDE else "euclidean")
     )
+    if metric == "haversine":
+        kinds = dict.fromkeys(
+            latitude_first([name for name in kinds if kinds[name] == NUMBER]), NUMBER
+        )
+    is_array = not kinds or (
+        table.is_anonymous and set(kinds.values()) == {NUMBER} and not embedding
+    )
+    titles = None if is_array else [*kinds, *[VECTORS] * bool(embedding)]
+    skip, complete = bool(job.columns.skip_bad_rows), metric == "haversine"
+    features = Features(table, kinds, embedding, titles, metric, skip, complete)
+    return Problem.of(job, features, left_out, rows, labels)
+
+
+def roles_of(table: Table, job: Job, *, optional: bool = False) -> dict[str, str]:
+    """The use of each column that an option names for something else than a feature."""
+    roles = dict.fromkeys(table.named(job.columns.text, "--text"), "text")
+    if job.labelling.id is not None:
+        roles[table.column(job.labelling.id, "Correct --id.")] = "id"
+    if label := label_column(table, job, optional=optional):
+        roles[label] = "labels"
+    return roles
 
 
 def method_of(problem: Problem) -> TreeMethod:
@@ -89,7 +135,7 @@ def method_of(problem: Problem) -> TreeMethod:
         min_confidence=method.min_confidence,
         background=None if background is None else spelling.known_class(background, "--background"),
         unlabeled=None,
-        metric=method.metric.value,
+        metric=problem.features.metric,
         scale=problem.scale,
     )
 
@@ -97,9 +143,19 @@ def method_of(problem: Problem) -> TreeMethod:
 @threads(None)
 def fit(problem: Problem) -> FittedModel:
     """Fit the usable rows. The estimator is left out, as scikit-learn takes a second to import."""
-    with progress("Fitting", total=3) as advance:
-        y = problem.labels.classes[problem.usable]
-        return method_of(problem).fit(problem.X, y, advance=lambda: advance(1))
+    with progress("Fitting", total=3) as advance, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*misspelling")  # the summary has it
+        return method_of(problem).fit(problem.X, problem.y, advance=lambda: advance(1))
+
+
+def describe_change(problem: Problem, model: FittedModel) -> list[str]:
+    """What the last file of labels did to the answers, which tells when to stop labelling."""
+    if problem.labels.earlier is None or problem.job.method.class_prior:
+        return []  # the shares may name a class that the last file brought
+    with warnings.catch_warnings(action="ignore"):
+        before = method_of(problem).relabel(model, problem.labels.earlier[problem.usable])
+    share, last = changed_share(before, model), (problem.job.labelling.labels or [""])[-1]
+    return [f"Changed:   {share:.1%} of the rows have another class than without {last}"]
 
 
 def as_estimator(problem: Problem, model: FittedModel) -> Any:

@@ -1,6 +1,9 @@
 """Gathering the labels from the table's own column and from files of labels."""
 
+import re
 from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,6 +19,7 @@ from levelvote._cli.options import Job
 from levelvote._cli.spelling import Spelling
 from levelvote._cli.table import Table
 from levelvote._cli.terminal import listed
+from levelvote._data.label_checks import misspelt_classes, refuse_measurements, refuse_placeholders
 from levelvote._typing import Bools
 
 LABEL_COLUMN = "label"
@@ -23,9 +27,13 @@ LABEL_COLUMN = "label"
 
 @dataclass(frozen=True)
 class Labels:
-    """Each row's class or None, and the rows that a file of labels left blank."""
+    """Each row's class or None, and the rows that a file of labels left blank.
+
+    `earlier` holds the classes before the last file, if there were any.
+    """
 
     classes: NDArray[np.object_]
+    earlier: NDArray[np.object_] | None
     passed_over: Bools
     spelling: Spelling
 
@@ -39,11 +47,15 @@ class Source(NamedTuple):
     codes: NDArray[Any]
     is_batch: bool = False
 
+    def where(self, text: str) -> str:
+        """The place of the first entry with this label."""
+        return self.table.where(int(np.argmax(self.codes == self.texts.index(text))))
 
-def label_column(table: Table, job: Job) -> str | None:
+
+def label_column(table: Table, job: Job, *, optional: bool = False) -> str | None:
     """The table's own column of labels. Files of labels make it optional."""
     rules, wishes = job.labelling, job.columns
-    if rules.label is not None and not rules.labels:
+    if rules.label is not None and not rules.labels and not optional:
         return table.column(rules.label, "Name the column of labels with --label.")
     name, other_uses = rules.label or LABEL_COLUMN, table.named(wishes.ignore, "--ignore")
     if rules.labels:
@@ -54,28 +66,37 @@ def label_column(table: Table, job: Job) -> str | None:
     return found[0] if found else None
 
 
-def gather_labels(target: Target, job: Job) -> Labels:
-    """The labels of all `rows`. A later file overrules an earlier one, and the table."""
+def gather_labels(
+    target: Target, job: Job, known: Sequence[Any] = (), optional: bool = False
+) -> Labels:
+    """The labels of all `rows`. A later file overrules an earlier one, and the table.
+
+    The `known` classes keep their spelling, and the column of --label may be `optional`.
+    """
     table, rows, rules, sources = target.table, target.rows, job.labelling, []
-    if column := label_column(table, job):
+    if column := label_column(table, job, optional=optional):
         sources.append(_source(table, rows, column, np.arange(len(rows))))
     sources += [read_file(path, target, job) for path in rules.labels or ()]
     counts: Counter[str] = Counter()
     for source in sources:
         counts.update(dict(zip(source.texts, np.bincount(source.codes).tolist(), strict=True)))
-    spelling = Spelling(counts, rules, lambda text: _where(sources, text))
-    classes, asked = np.full(len(rows), None, dtype=object), np.zeros(len(rows), dtype=bool)
-    found = []
     for source in sources:
+        texts, used = np.array(source.texts, dtype=object), np.bincount(source.codes)
+        given = ~cells.are_missing(pa.array(source.texts)) & (texts != "-1")
+        with _in_options(source.table.path):
+            refuse_measurements(texts[given], used[given], len(rows))
+    spelling = Spelling(counts, rules, lambda text: _where(sources, text), known)
+    classes, asked = np.full(len(rows), None, dtype=object), np.zeros(len(rows), dtype=bool)
+    found: list[set[object]] = []
+    earlier = None
+    for source in sources:
+        if source is sources[-1] and any(names - {None} for names in found):
+            earlier = classes.copy()
         names = np.array([spelling.class_of(text) for text in source.texts], dtype=object)
         given = np.array([name is not None for name in names])[source.codes]
         classes[source.rows[given]] = names[source.codes[given]]
         asked[source.rows[~given]] |= source.is_batch
         found.append(set(names))
-        if len(found[-1]) > max(50, 0.9 * len(rows)):
-            raise ValueError(
-                f"{source.table.path} gives ids or measurements. Name the classes with --label."
-            )
         spelling.notes += source.table.notes if source.table is not table else []
     unasked = column and not rules.label and len(found) > 1 and None not in found[0]
     if unasked and found[0].isdisjoint(set().union(*found[1:])):
@@ -84,10 +105,38 @@ def gather_labels(target: Target, job: Job) -> Labels:
             f'with {listed(rules.labels or ())}. Pass --ignore "{column}" if it holds no '
             f'classes, or --label "{column}" if it does.'
         )
-    if found and np.not_equal(classes, None).all():  # type: ignore[call-overload]
-        usual = counts.most_common(1)[0][0]
+    _check_classes(classes, spelling, job)
+    return Labels(classes, earlier, asked, spelling)
+
+
+def _check_classes(classes: NDArray[np.object_], spelling: Spelling, job: Job) -> None:
+    """Refuse a word for no label that would become a class, and note a misspelt class."""
+    rules, counts = job.labelling, Counter(classes[np.not_equal(classes, None)].tolist())  # type: ignore[call-overload]
+    names, used = np.array(list(counts), dtype=object), np.array(list(counts.values()), np.intp)
+    if counts.total() == len(classes) and not rules.unlabeled:
+        with _in_options(job.path):
+            background = rules.background and spelling.class_of(rules.background)
+            refuse_placeholders(names, used, len(classes), background)
+        usual = names[used.argmax()]
         spelling.notes.append(f'Every row has a label. If "{usual}" means none, see --unlabeled.')
-    return Labels(classes, asked, spelling)
+    for rare, common in misspelt_classes(names.astype(str), used)[:5]:
+        spelling.notes.append(f'The class "{rare}" has one label. Is it a misspelt "{common}"?')
+
+
+@contextmanager
+def _in_options(path: Path) -> Iterator[None]:
+    """Word the library's refusal of `y` for the command."""
+    try:
+        yield
+    except ValueError as error:
+        message = re.sub("^y ", "the column of labels ", str(error))
+        message = message.replace("unlabeled=None", '--unlabeled ""').replace(
+            "unlabeled=", "--unlabeled="
+        )
+        message = message.replace(
+            "Pass the column of classes", "Name the column of classes with --label"
+        )
+        raise ValueError(f"{path}: {message}") from None
 
 
 def read_file(path: Path, target: Target, job: Job) -> Source:
@@ -149,5 +198,4 @@ def _refuse_contradictions(source: Source) -> None:
 
 
 def _where(sources: list[Source], text: str) -> str:
-    source = next(source for source in sources if text in source.texts)
-    return source.table.where(int(np.argmax(source.codes == source.texts.index(text))))
+    return next(source for source in sources if text in source.texts).where(text)

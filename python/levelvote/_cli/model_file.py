@@ -1,75 +1,79 @@
 """Saved models that remember how their table was read."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import pyarrow as pa
 
-from levelvote._cli.columns import choose_features
+from levelvote._cli.columns import NUMBER, VECTOR, choose_features
 from levelvote._cli.features import Features
-from levelvote._cli.fitting import Problem, method_of
-from levelvote._cli.options import Columns, Job
+from levelvote._cli.fitting import Problem, method_of, roles_of
+from levelvote._cli.matching import Target
+from levelvote._cli.options import Job
 from levelvote._cli.table import Table
 from levelvote._cli.terminal import listed
+from levelvote._cli.vectors import VECTORS, open_embedding
 from levelvote._model import FittedModel
 from levelvote._storage.model_file import ModelFile
 
+# The options that hold for later tables too.
+_KEPT = ("encoding", "decimal_comma", "skip_bad_rows", "label", "unlabeled", "exact_labels")
+
 
 def save_model(problem: Problem, model: FittedModel, path: Path) -> None:
-    """Save the model with the names of its columns, and the options that read its table."""
-    job = problem.job
-    names = None if problem.table.is_anonymous else tuple(problem.features.names)
-    reading = {
-        "encoding": job.dialect.encoding,
-        "decimal_comma": job.dialect.decimal_comma,
-        "skip_bad_rows": job.columns.skip_bad_rows,
-    }
-    origin = replace(model.data.origin, names=names, source=reading)
-    model = replace(model, data=replace(model.data, origin=origin))
-    ModelFile("ClusterTreeClassifier", vars(method_of(problem)), model).write(path)
+    """Save the model with the options that read its table."""
+    job, embedding = problem.job, problem.features.embedding
+    options = vars(job.dialect) | vars(job.columns) | vars(job.labelling)
+    source = {name: options[name] for name in _KEPT} | (embedding.saved() if embedding else {})
+    data = replace(model.data, origin=replace(model.data.origin, source=source))
+    parameters = vars(method_of(problem))
+    ModelFile("ClusterTreeClassifier", parameters, replace(model, data=data)).write(path)
 
 
-@dataclass(frozen=True)
-class SavedModel:
-    """A `model` that takes plain arrays, with the `names` and the `reading` options of its fit."""
+def load_model(path: Path) -> ModelFile:
+    """Read a model that the command or `levelvote.save` wrote."""
+    if not path.is_file():
+        raise ValueError(f"There is no model {path}. Make one with classify --save.")
+    return ModelFile.read(path)
 
-    model: FittedModel
-    names: Sequence[str]
-    reading: dict[str, Any]
 
-    @classmethod
-    def load(cls, path: Path) -> Self:
-        """Read a model that the command or `levelvote.save` wrote."""
-        if not path.is_file():
-            raise ValueError(f"There is no model {path}. Make one with classify --save.")
-        model = ModelFile.read(path).model
-        if not len(model.classes.names):
-            raise ValueError(f"{path} was fitted without labels. Label some rows and fit again.")
-        return cls(model, list(model.data.origin.names or ()), dict(model.data.origin.source))
+def completed(job: Job, model: FittedModel) -> Job:
+    """The job with the options of the model's fit, where it has none of its own."""
+    source = model.data.origin.source
 
-    def completed(self, job: Job) -> Job:
-        """The job with the options of the fit, where it has none of its own."""
+    def filled(group: Any) -> Any:
+        unset = (name for name, value in vars(group).items() if value is None)
+        return replace(group, **{name: source.get(name) for name in unset})
 
-        def filled(group: Any) -> Any:
-            unset = (name for name, value in vars(group).items() if value is None)
-            return replace(group, **{name: self.reading.get(name) for name in unset})
+    groups = ("labelling", "columns", "dialect")
+    return replace(job, **{name: filled(getattr(job, name)) for name in groups})
 
-        return replace(job, columns=filled(job.columns), dialect=filled(job.dialect))
 
-    def features(self, table: Table, first: pa.RecordBatch, wishes: Columns) -> Features:
-        """The columns of the fit: by name if both sides have names, or else in order."""
-        if self.names and not table.is_anonymous and not wishes.features:
-            way_out = f"The model needs {listed(self.names)}: name their match with --features."
-            names = [table.column(name, way_out) for name in self.names]
-        else:
-            names = choose_features(table, pa.Table.from_batches([first]), wishes, None)[0]
-            if sorted(names) == sorted(self.names):
-                names = list(self.names)
-        if len(names) != self.model.data.n_features:
-            raise ValueError(
-                f"The model takes {self.model.data.n_features} columns, but {table.path} gives "
-                f"{len(names)}: {listed(names)}. Name them in order with --features."
-            )
-        return Features(table, names, self.model.data.space.metric, bool(wishes.skip_bad_rows))
+def features_for(model: FittedModel, table: Table, rows: pa.Table, job: Job) -> Features:
+    """The columns of the fit: by name if both sides have names, or else in order."""
+    data, wishes = model.data, job.columns
+    embedding = open_embedding(
+        Target(table, rows, (), job.labelling.id), wishes, data.origin.source
+    )
+    titles, holds = data.origin.names, [column.holds for column in data.columns]
+    wanted = [title for title in titles or () if title != VECTORS]
+    if titles and not table.is_anonymous and not wishes.features:
+        way_out = f"The model needs {listed(wanted)}: name their match with --features."
+        names = [table.column(title, way_out) for title in wanted]
+    else:
+        kinds = choose_features(table, rows, wishes, roles_of(table, job, optional=True))[0]
+        names = wanted if sorted(kinds) == sorted(wanted) else list(kinds)
+        if not titles and not wishes.features:
+            names = [name for name in names if kinds[name] in (NUMBER, VECTOR)]
+        if not titles and (embedding or any(kinds[name] == VECTOR for name in names)):
+            holds = [kinds[name] for name in names] + [VECTOR] * bool(embedding)
+    if len(names) + bool(embedding) != len(holds):
+        raise ValueError(
+            f"The model takes {len(holds)} columns, but {table.path} gives {len(names)}: "
+            f"{listed(names)}. Name them in order with --features."
+        )
+    metric, skip = data.space.metric, bool(wishes.skip_bad_rows)
+    complete = metric == "haversine" or not data.origin.mixed
+    kinds = dict(zip(names, holds, strict=False))
+    return Features(table, kinds, embedding, titles, metric, skip, complete)

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, field, is_dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -33,9 +34,13 @@ TablePath = Annotated[
         metavar="TABLE", help="A CSV, TSV, .xlsx, .parquet, .feather, .jsonl or .npy file."
     ),
 ]
+ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="From `classify --save`.")]
 Output = Annotated[Path, option("A .csv, .tsv, .xlsx or .parquet file.", "--output", "-o")]
 Plot = Annotated[Path | None, option("Draw the result in a .png, .pdf or .svg file.")]
 Verbatim = Annotated[bool, option("Put no ' before text that looks like a formula.", "--verbatim")]
+SharesBy = Annotated[
+    str | None, option("Print the classes' shares for each value of this column.", metavar="COLUMN")
+]
 
 
 @dataclass(frozen=True)
@@ -59,6 +64,13 @@ class Columns:
 
     features: Annotated[Texts, option("The only columns to use.", metavar="A,B")] = None
     ignore: Annotated[Texts, option("Columns not to use.", metavar="A,B")] = None
+    text: Annotated[Texts, option("Classify by the text in this column.", metavar="COLUMN")] = None
+    text_model: Annotated[
+        str | None, option("The sentence model for --text: a name or a folder.", metavar="NAME")
+    ] = None
+    vectors: Annotated[
+        Path | None, option("Classify by this file's vector for each row.", metavar="FILE")
+    ] = None
     skip_bad_rows: Annotated[
         bool | None, option("Leave rows with an unreadable number unclassified, and go on.")
     ] = None
@@ -82,15 +94,17 @@ class Labelling:
     ] = None
     background: Annotated[str | None, option('The label that means "none of these".')] = None
     exact_labels: Annotated[
-        bool, option("Keep labels apart that differ in case or spaces.", "--exact-labels")
-    ] = False
+        bool | None, option("Keep labels apart that differ in case or spaces.", "--exact-labels")
+    ] = None
 
 
 @dataclass(frozen=True)
 class Method:
     """Method"""
 
-    metric: Annotated[Metric, option("How to measure distances.")] = Metric.euclidean
+    metric: Annotated[
+        Metric | None, option("By default euclidean, and cosine for wide vectors.")
+    ] = None
     scale: Annotated[
         Scale, option("Divide columns by their deviations: if units differ, always, never.")
     ] = Scale.auto
@@ -101,6 +115,24 @@ class Method:
         float, option("Give no class below this confidence.", min=0, max=1)
     ] = 0.0
     outside: Annotated[Outside, option("What to do where no cluster answers.")] = Outside.spread
+
+
+@dataclass(frozen=True)
+class Results:
+    """Results"""
+
+    output: Output
+    save: Annotated[Path | None, option("Keep the model, for `predict` and `add`.")] = None
+    plot: Plot = None
+    shares_by: SharesBy = None
+    audit: Annotated[
+        Path | None, option("A filled file from `levelvote audit`.", metavar="FILE")
+    ] = None
+    at_least: Annotated[
+        float | None,
+        option("The accuracy that the audit is to certify; by default 0.95.", min=0.01, max=1),
+    ] = None
+    verbatim: Verbatim = False
 
 
 @dataclass(frozen=True)
@@ -116,7 +148,8 @@ class Job:
     @property
     def sources(self) -> list[Path]:
         """The files that the fit reads."""
-        return [self.path, *(self.labelling.labels or ())]
+        files = self.path, *(self.labelling.labels or ()), self.columns.vectors
+        return [file for file in files if file is not None]
 
 
 def flattened(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -132,7 +165,9 @@ def flattened(function: Callable[..., Any]) -> Callable[..., Any]:
             parameters += inspect.signature(groups[name]).parameters.values()
         else:
             if is_dataclass(function) and name != "path":
-                kind.__metadata__[0].rich_help_panel = function.__doc__
+                declared = copy(kind.__metadata__[0])
+                declared.rich_help_panel = function.__doc__
+                parameter = parameter.replace(annotation=Annotated[kind.__origin__, declared])
             parameters.append(parameter.replace(kind=parameter.KEYWORD_ONLY))
 
     def call(**given: Any) -> Any:

@@ -3,7 +3,8 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from levelvote._cli.cells import MISSING_WORDS
 from levelvote._cli.options import Labelling
@@ -17,10 +18,17 @@ _SHORT = 2  # letters, alleles and the like may differ in nothing but case
 
 
 class Spelling:
-    """The class of each text in `counts`, or None. `notes` tell what was merged or dropped."""
+    """The class of each text in `counts`, or None. `notes` tell what was merged or dropped.
+
+    The `known` classes, such as those of a model, keep their spelling and their type.
+    """
 
     def __init__(
-        self, counts: Mapping[str, int], rules: Labelling, where: Callable[[str], str]
+        self,
+        counts: Mapping[str, int],
+        rules: Labelling,
+        where: Callable[[str], str],
+        known: Sequence[Any] = (),
     ) -> None:
         self._exact = rules.exact_labels
         self.notes: list[str] = []
@@ -32,24 +40,32 @@ class Spelling:
             markers = {key for key in spellings if key.casefold() in _NO_LABEL}
         if rules.background is not None:
             markers.discard(self._key(rules.background))
-        if not rules.unlabeled and "-1" in markers and set(spellings) - {""} == {"-1", "1"}:
+        if (
+            not (rules.unlabeled or known)
+            and "-1" in markers
+            and set(spellings) - {""} == {"-1", "1"}
+        ):
             raise ValueError(
                 f"{where(next(iter(spellings['-1'])))}: the labels are only -1 and 1. Pass "
                 '--unlabeled=-1 if -1 marks unlabeled rows, or --unlabeled "" if it is a class.'
             )
-        names = {}
+        names, fixed = {}, {self._key(str(name)): name for name in known}
+        self._known = {str(name): name for name in known}
         for key, texts in sorted(spellings.items()):
+            if key in fixed:
+                continue
             if key in markers and key:
                 rows = counted(texts.total(), "row")
                 self.notes.append(f'Took "{min(texts)}" for no label in {rows} (see --unlabeled).')
             elif key:
                 names[key] = self._usual(texts, where)
         whole = all(re.fullmatch(r"0|-?[1-9]\d{0,14}", name, re.ASCII) for name in names.values())
-        self._classes = {key: int(name) if whole else name for key, name in names.items()}
+        whole = whole and not any(isinstance(name, str) for name in known)
+        self._classes = fixed | {key: int(name) if whole else name for key, name in names.items()}
 
     def class_of(self, text: str) -> int | str | None:
         """The class that a text stands for, if any."""
-        return self._classes.get(self._key(text))
+        return self._known.get(text, self._classes.get(self._key(text)))  # type: ignore[no-any-return]
 
     def known_class(self, text: str, option: str) -> int | str:
         """The class that an option names."""

@@ -136,6 +136,8 @@ def _read_column(name: object, series: Any, fitted: Column | None) -> tuple[Colu
     is_series = not isinstance(series, np.ndarray)
     declared = type(dtype).__name__ if is_series else "Object"
     values = series.to_numpy() if is_series else series
+    if declared == "Categorical" and series.null_count():  # Arrow gives a null its first level
+        values = np.where(series.is_null().to_numpy(), None, values)  # type: ignore[call-overload]
     if values.dtype.kind in "mM":  # times count as seconds
         values = (values - np.zeros((), values.dtype)) / np.timedelta64(1, "s")
     if values.ndim == 2 or _holds_vectors(values) or kind == "vector":

@@ -3,9 +3,13 @@
 import re
 from collections.abc import Sequence
 
-from levelvote._cli.features import Features
+import numpy as np
+import pyarrow as pa
+
 from levelvote._cli.terminal import listed
-from levelvote._data.space import Space
+from levelvote._data.encoding import Encoding
+from levelvote._data.scaling import Scale, find_divisors
+from levelvote._data.table import read_table
 from levelvote._typing import Floats
 
 _LONGITUDE, _LATITUDE = {"lon", "lng", "long", "longitude"}, {"lat", "latitude"}
@@ -13,26 +17,30 @@ _UP = {"z", "elevation", "altitude"}
 _ONE_UNIT = 100  # the widest ratio between the deviations of two columns in one unit
 
 
-def divisors(features: Features, X: Floats, scale: str) -> Floats | None:
-    """What to divide each column by. Under "auto", the axes of a map get the same."""
-    found = Space.fit(X, None, features.metric, None if scale == "none" else scale).divisors
-    if scale != "auto" or features.metric != "euclidean" or features.table.is_anonymous:
-        return found
-    names = features.names
+def map_divisors(X: pa.Table) -> Scale:
+    """The automatic scale, but with one divisor for all axes of a map."""
+    names = [field.name if pa.types.is_floating(field.type) else "" for field in X.schema]
     globes = _maps(names, _LONGITUDE, _LATITUDE)
     surveys = _maps(names, {"east", "easting"}, {"north", "northing"}, _UP)
     guesses = _maps(names, {"x", "e"}, {"y", "n"}, _UP)
     if any(len(axes) == len(names) for axes in globes + surveys):
         return None
-    # The estimators take a narrow third column for a height, and cannot know degrees for a unit.
-    if found is None and (globes or (len(names) == 3 and not surveys + guesses and _uneven(X))):
-        found = Space.fit(X, None, "euclidean", "standard").divisors
-    if found is not None:
-        for axes in globes + surveys + guesses:
-            narrow, wide = sorted(found[axes[:2]])
-            if axes not in guesses or wide < _ONE_UNIT * narrow:  # any plot has an x and a y
-                found[axes] = wide
-    return found
+    if not globes + surveys + guesses:
+        # The estimators take a narrow third column for a height.
+        return "standard" if len(names) == 3 and all(names) and _uneven(X) else "auto"
+    encoding = Encoding.fit(table := read_table(X, None), None, "euclidean")
+    rows, layout = encoding.transform(table), encoding.layout
+    found = find_divisors(rows, None, "euclidean", "auto", layout)
+    if found is None and globes:  # they cannot know degrees for a unit
+        found = find_divisors(rows, None, "euclidean", "standard", layout)
+    if found is None:
+        return "auto"
+    divisors: Floats = found[layout.firsts]
+    for axes in globes + surveys + guesses:
+        narrow, wide = sorted(divisors[axes[:2]])
+        if axes not in guesses or wide < _ONE_UNIT * narrow:  # any plot has an x and a y
+            divisors[axes] = wide
+    return divisors
 
 
 def latitude_first(names: Sequence[str]) -> list[str]:
@@ -64,6 +72,6 @@ def _words(name: str) -> frozenset[str]:
     return frozenset(re.findall(r"[^\W\d_]+|\d+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()))
 
 
-def _uneven(X: Floats) -> bool:
-    varying = [deviation for deviation in X.std(axis=0) if deviation] or [1]
+def _uneven(X: pa.Table) -> bool:
+    varying = [deviation for deviation in map(np.nanstd, X.columns) if deviation > 0] or [1]
     return bool(max(varying) > _ONE_UNIT * min(varying))
