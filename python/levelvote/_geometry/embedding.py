@@ -20,7 +20,10 @@ def embed_for_clusters(points: Rows, neighbors: Ids) -> NDArray[np.float32]:
 
 def embed_for_display(points: Rows, neighbors: Ids) -> NDArray[np.float32]:
     """Two coordinates, under a repulsion strong enough to show the inside of each group."""
-    return embed(neighbors[:, :_NEIGHBORS], _start(points, 2), repulsion=10.0, epochs=150)
+    plane = embed(neighbors[:, :_NEIGHBORS], _start(points, 2), repulsion=10.0, epochs=150)
+    # A small group has few points to push it open, and would be one dot.
+    noise = np.random.default_rng(1).standard_normal(plane.shape, dtype=np.float32)
+    return plane + noise / np.float32(len(plane) ** 0.25)
 
 
 def _start(points: Rows, dim: int) -> NDArray[np.float32]:
