@@ -324,8 +324,10 @@ def test_predict_in_batches_equals_the_library(named, monkeypatch):
     assert sorted(os.listdir()) == ["model.lv", "new.csv", "out.csv"]
 
 
-def test_help_does_not_import_scikit_learn():
-    command = [sys.executable, "-X", "importtime", "-m", "levelvote", "classify", "--help"]
-    ended = subprocess.run(command, capture_output=True, check=True)
-    assert b"typer" in ended.stderr
-    assert b"sklearn" not in ended.stderr
+def test_a_small_job_imports_neither_scikit_learn_nor_pandas():
+    write(extended("colour", ["red", "green"] * 30))
+    arguments = ["classify", "t.csv", "-o", "out.csv", "--save", "model.lv"]
+    command = [sys.executable, "-X", "importtime", "-m", "levelvote", *arguments]
+    imported = subprocess.run(command, capture_output=True, check=True).stderr
+    assert b"typer" in imported
+    assert not re.findall(rb" (?:sklearn|pandas|scipy\.stats)\.\S+", imported)

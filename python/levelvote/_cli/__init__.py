@@ -1,9 +1,12 @@
 """The `levelvote` command.
 
-`app` declares the commands and `commands` runs them. Rows flow as Arrow batches from a `table`
-(`delimited` for text), through `features` and `labels` to `fitting`, and out through `output`.
+`app` declares the commands, from the groups of `options`, and `commands` runs them. `files` opens
+a `table` (`delimited`, `workbook` or `binary`), whose rows are Arrow batches. `columns` chooses the
+`features`, `matching` puts the `labels` on their rows, and `fitting` makes the model. Its `answers`
+go out through `output`, and the `summary` to the terminal.
 """
 
+import gc
 import io
 import signal
 import sys
@@ -25,10 +28,30 @@ def main() -> None:
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, stop)
+    gc.set_threshold(100_000)  # imports make many objects, and next to no garbage
+    _keep_arrow_from_pandas()
     try:
         app(prog_name="levelvote")
     except (ValueError, OSError) as error:
         sys.exit(f"levelvote: {printable(str(error))}")
+    except MemoryError as error:
+        sys.exit(f"levelvote: There is not enough memory ({error}). Use fewer rows or columns.")
+    finally:
+        gc.freeze()  # which spares the collections at exit
+
+
+def _keep_arrow_from_pandas() -> None:
+    """Arrow imports pandas for its first array, which takes a third of a small job's time."""
+    import pyarrow as pa
+
+    class Hiding:
+        def find_spec(self, name: str, *_: object) -> None:
+            if name == "pandas":
+                raise ImportError(name)
+
+    sys.meta_path.insert(0, hiding := Hiding())
+    pa.array([0])  # Arrow remembers that it found none
+    sys.meta_path.remove(hiding)
 
 
 def needs_extra(what: str, packages: list[str], extra: str) -> str:

@@ -39,7 +39,7 @@ def write_classified(
     why, suspects = model.explain(None)._replace(label=model.transduction), suspect_labels(model)
     why.reason[suspects["row"]] = SUSPECT
     n_before = model.data.n_rows - np.count_nonzero(problem.usable)
-    why = Explanation(*(column[n_before:] for column in why))
+    why = Explanation._make(column[n_before:] for column in why)
     answers = answer_columns(model, why, problem.usable)
     if accepted is not None:
         marks = problem.usable.copy()

@@ -43,17 +43,18 @@ def choose_features(
     `roles` says what other use some columns have.
     """
     ignored = table.named(wishes.ignore, "--ignore")
+    left_out: dict[str, str] = {}
     if wishes.features or wishes.text or wishes.vectors:
         named = [name for name in table.named(wishes.features, "--features") if name not in ignored]
         for name in named:
             if roles.get(name) in ("labels", "text"):
                 raise ValueError(f'"{name}" holds the {roles[name]}. Take it out of --features.')
-        kinds, left_out = {name: _kind(rows[name]) for name in named}, {}
+        kinds = {name: _kind(rows[name]) for name in named}
         if wishes.text or wishes.vectors:
             return kinds, left_out
     else:
         roles = dict.fromkeys(_earlier_answers(table.names), "earlier result") | dict(roles)
-        kinds, left_out = {}, {}
+        kinds = {}
         for name, title in zip(table.names, table.titles, strict=True):
             if name in ignored or roles.get(name) == "labels":
                 continue

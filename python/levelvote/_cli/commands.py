@@ -41,13 +41,13 @@ def classify(job: Job, results: Results) -> list[str]:
     problem = _labeled_problem(job)
     check_fits(output, problem.rows)
     groups = results.shares_by and problem.table.column(results.shares_by, "Correct --shares-by.")
-    audit = results.audit and AuditFile(results.audit, problem)
+    audit = AuditFile(results.audit, problem) if results.audit else None
     model = fit(problem)
-    report = audit and audit.score(model, results.at_least or 0.95)
+    report = audit.score(model, results.at_least or 0.95) if audit else None
     with ExitStack() as drafts:
         draft = drafts.enter_context(replacing(output))
         lines = write_classified(
-            problem, model, draft, results.verbatim, report and report.accepted
+            problem, model, draft, results.verbatim, report.accepted if report else None
         )
         lines += describe_change(problem, model)
         if groups:

@@ -154,7 +154,10 @@ def describe_change(problem: Problem, model: FittedModel) -> list[str]:
         return []  # the shares may name a class that the last file brought
     with warnings.catch_warnings(action="ignore"):
         before = method_of(problem).relabel(model, problem.labels.earlier[problem.usable])
-    share, last = changed_share(before, model), (problem.job.labelling.labels or [""])[-1]
+    share, last = (
+        changed_share(before, model),
+        (problem.job.labelling.labels or [problem.job.path])[-1],
+    )
     return [f"Changed:   {share:.1%} of the rows have another class than without {last}"]
 
 

@@ -111,7 +111,8 @@ def gather_labels(
 
 def _check_classes(classes: NDArray[np.object_], spelling: Spelling, job: Job) -> None:
     """Refuse a word for no label that would become a class, and note a misspelt class."""
-    rules, counts = job.labelling, Counter(classes[np.not_equal(classes, None)].tolist())  # type: ignore[call-overload]
+    rules, counts = job.labelling, Counter(classes.tolist())
+    del counts[None]
     names, used = np.array(list(counts), dtype=object), np.array(list(counts.values()), np.intp)
     if counts.total() == len(classes) and not rules.unlabeled:
         with _in_options(job.path):

@@ -73,5 +73,7 @@ def _words(name: str) -> frozenset[str]:
 
 
 def _uneven(X: pa.Table) -> bool:
-    varying = [deviation for deviation in map(np.nanstd, X.columns) if deviation > 0] or [1]
+    varying = [deviation for deviation in map(np.nanstd, X.columns) if deviation > 0] or [
+        np.float64(1)
+    ]
     return bool(max(varying) > _ONE_UNIT * min(varying))

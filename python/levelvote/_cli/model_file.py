@@ -56,7 +56,8 @@ def features_for(model: FittedModel, table: Table, rows: pa.Table, job: Job) -> 
     embedding = open_embedding(
         Target(table, rows, (), job.labelling.id), wishes, data.origin.source
     )
-    titles, holds = data.origin.names, [column.holds for column in data.columns]
+    titles = data.origin.names
+    holds: list[str] = [column.holds for column in data.columns]
     wanted = [title for title in titles or () if title != VECTORS]
     if titles and not table.is_anonymous and not wishes.features:
         way_out = f"The model needs {listed(wanted)}: name their match with --features."

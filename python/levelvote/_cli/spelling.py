@@ -65,7 +65,7 @@ class Spelling:
 
     def class_of(self, text: str) -> int | str | None:
         """The class that a text stands for, if any."""
-        return self._known.get(text, self._classes.get(self._key(text)))  # type: ignore[no-any-return]
+        return self._known.get(text, self._classes.get(self._key(text)))
 
     def known_class(self, text: str, option: str) -> int | str:
         """The class that an option names."""

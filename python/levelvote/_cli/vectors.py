@@ -76,6 +76,7 @@ class StoredEmbedding:
     """The vectors in a file, in the order of the `target`'s rows. It answers for all at once."""
 
     columns: Sequence[str] = ()
+    _vectors: Any
 
     def __init__(self, path: Path, target: Target) -> None:
         self._path, file = path, open_table(path, Dialect())
