@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.spatial.distance import pdist
+from scipy.spatial.distance import cdist
 from sklearn.exceptions import NotFittedError
 
 import levelvote as lv
@@ -68,10 +68,19 @@ def test_new_rows_and_embeddings_are_drawn_where_they_are(model):
         plot.points(model, embedding=X[:5])
 
 
-def test_a_plane_in_many_dimensions_keeps_its_distances():
-    basis = np.linalg.qr(np.random.default_rng(0).normal(size=(7, 2)))[0]
-    ax = plot.points(lv.LevelSetClassifier().fit(X @ basis.T + 5, Y))
-    assert_allclose(pdist(ax.collections[0].get_offsets()), pdist(X[Y != "-1"]))
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+def test_many_columns_keep_their_groups_apart_despite_outliers(estimator):
+    group = np.arange(600) % 12
+    rows = np.random.default_rng(0).normal(0, 0.08, (600, 12)) + np.eye(12)[group]
+    rows[[-1, -2], [0, 1]] = 1e4  # they would take both principal components
+    model = estimator(scale=None, outside="spread").fit(
+        rows, np.where(np.arange(600) < 24, group, -1)
+    )
+    for ax in (plot.points(model), plot.points(model, rows + 0.01)):
+        marks = ax.collections[0]
+        for line in ax.lines:
+            nearest = cdist(line.get_xydata(), marks.get_offsets()).argmin(axis=1)
+            assert np.mean((marks.get_facecolors()[nearest] == line.get_color()).all(axis=1)) > 0.9
 
 
 @pytest.mark.parametrize(

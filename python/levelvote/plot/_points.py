@@ -7,12 +7,15 @@ from numpy.typing import ArrayLike
 
 from levelvote._data.checks import as_rows
 from levelvote._data.labels import read_labels
-from levelvote._data.sample import stride
+from levelvote._data.sample import Queries
 from levelvote._estimators.base import VotingClassifier
-from levelvote._typing import Floats, Rows
+from levelvote._model import FittedModel
+from levelvote._review.plane import in_plane
+from levelvote._runtime.threads import threads
+from levelvote._typing import Floats
 from levelvote.plot._style import axes, class_legend, palette, plain_text
 
-_PROJECTED_ROWS = 5000  # enough to find two directions
+_AXES = {"degrees": ["longitude", "latitude"], "map": ["map 1", "map 2"]}
 _MANY_LABELS = 300
 
 
@@ -25,8 +28,9 @@ def points(
 ) -> Axes:
     """Each row in the colour of its class. Rejects are grey, and the given labels are ringed.
 
-    More than two columns are projected on two principal components, after the model's scaling.
-    Small classes are drawn over large ones.
+    More than two columns are drawn on a map that keeps neighbours together, as on the page of
+    `levelvote.label`. Distances between its groups mean little. Small classes are drawn over large
+    ones.
 
     Parameters
     ----------
@@ -45,7 +49,8 @@ def points(
     >>> X, y, _ = lv.datasets.moons().sample(1000, n_labels=10, random_state=0)
     >>> ax = points(lv.ClusterTreeClassifier().fit(X, y))
     """
-    data, labels = model.model_.data, model.model_.labels
+    record = model.model_
+    labels = record.labels
     classes, labeled, given = labels.classes, labels.rows, labels.codes
     answers = model.transduction_ if X is None else model.predict(X)
     codes = classes.translate(*read_labels(answers, len(answers), classes.marker))
@@ -53,10 +58,9 @@ def points(
         plane, names = _checked_embedding(embedding, len(codes))
         marks = plane[labeled] if X is None else plane[:0]
     else:
-        sample = data.sample
-        rows = sample.rows() if X is None else data.points_of(data.read(X))
-        both, names = _flatten(model, rows, sample.index.points[sample.point_of_row[labeled]])
-        plane, marks = both[: len(rows)], both[len(rows) :]
+        with threads(model.n_jobs):
+            plane, names = _flatten(record, None if X is None else record.data.locate(X))
+            marks = (plane if X is None else _flatten(record, None)[0])[labeled]
 
     ax, colours = axes(ax), palette(len(classes.names))
     size = float(np.clip(250 / np.sqrt(len(plane)), 0.6, 4))
@@ -85,28 +89,13 @@ def _checked_embedding(embedding: ArrayLike, n_rows: int) -> tuple[Floats, list[
     return plane, [plain_text(name) for name in getattr(embedding, "columns", ["", ""])]
 
 
-def _flatten(model: VotingClassifier, rows: Rows, labeled: Rows) -> tuple[Floats, list[str]]:
-    """Two coordinates for the transformed `rows` and then the `labeled` ones, and their names."""
-    both: Floats = np.concatenate([rows, labeled], dtype=np.float64)
-    space = model.model_.data.space
-    if space.metric == "haversine":
-        x, y, z = both.T
-        angles = np.column_stack([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))])
-        return np.degrees(angles), ["longitude", "latitude"]
-    if both.shape[1] > 2:
-        fitted = model.model_.data.sample.index.points
-        some = fitted[stride(len(fitted), _PROJECTED_ROWS)].astype(np.float64)
-        centre = some.mean(axis=0)
-        directions = np.linalg.eigh((some - centre).T @ (some - centre))[1][:, :-3:-1]
-        both -= centre
-        return both @ directions, ["principal component 1", "principal component 2"]
-    columns = getattr(model, "feature_names_in_", ["column 0", "column 1"][: both.shape[1]])
-    names = [plain_text(name) for name in columns]
-    if space.divisors is not None:
-        both *= space.divisors
-    if both.shape[1] == 1:  # on a bare line, the rows would hide each other
-        return np.column_stack([both, np.random.default_rng(0).random(len(both))]), [
-            *names,
-            "jitter",
-        ]
-    return both, names
+def _flatten(model: FittedModel, queries: Queries | None) -> tuple[Floats, list[str]]:
+    """The places of the queries or of the fitted rows, and the names of the axes."""
+    plane, kind = in_plane(model, queries)
+    if kind in _AXES:
+        return plane, _AXES[kind]
+    width = 2 if kind == "columns" else 1
+    if (divisors := model.data.space.divisors) is not None:
+        plane[:, :width] *= divisors
+    columns = model.data.origin.names or ("column 0", "column 1")
+    return plane, [*map(plain_text, columns[:width]), "jitter"]
