@@ -15,6 +15,7 @@ if TYPE_CHECKING:
         log_density,
         radius_graph,
     )
+    from levelvote._page import label
     from levelvote._review.audit import Audit, AuditReport
     from levelvote._vote.vote import majority_vote
 
@@ -27,6 +28,7 @@ __all__ = [
     "connected_components",
     "dbscan",
     "kneighbors",
+    "label",
     "load",
     "log_density",
     "majority_vote",
@@ -41,6 +43,7 @@ _HOMES = {
     "ClusterTree": "_estimators.cluster_tree",
     "ClusterTreeClassifier": "_estimators.tree",
     "LevelSetClassifier": "_estimators.level_set",
+    "label": "_page",
     "load": "_estimators.saving",
     "majority_vote": "_vote.vote",
     "save": "_estimators.saving",

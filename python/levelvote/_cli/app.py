@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
+from levelvote._cli import needs_extra
 from levelvote._cli import options as o
 from levelvote._cli.options import Columns, Dialect, Job, Labelling, option
 from levelvote._cli.terminal import say
@@ -52,11 +53,43 @@ def _levelvote(
 def demo(
     table: Annotated[Path | None, option("Keep the table, as a new .csv file.")] = None,
     plot: o.Plot = None,
+    page: Annotated[bool, option("Label handwritten digits in the browser.", "--page")] = False,
+    *,
+    serving: o.Serving,
 ) -> None:
     """Classify a made-up table, and say how much of it came out right."""
+    if page:
+        _need_page()
+        from levelvote._cli.demo_page import demo_page
+
+        return demo_page(serving)
     from levelvote._cli.demo import demo
 
     say(*demo(table, plot))
+
+
+@command
+def label(
+    job: Job,
+    output: Annotated[
+        Path, option("The .csv file of labels, to start or resume.", "--output", "-o")
+    ],
+    serving: o.Serving,
+    classified: Annotated[Path | None, option("Where to save the classified table.")] = None,
+    save: Annotated[Path | None, option("Where to save the model.")] = None,
+) -> None:
+    """Label rows by key in the browser, and watch the rest follow."""
+    _need_page()
+    from levelvote._cli.label import label
+
+    label(job, output, classified, save, serving)
+
+
+def _need_page() -> None:
+    from levelvote._page import missing_packages
+
+    if missing := missing_packages():
+        raise ValueError(needs_extra("The page", missing, "page"))
 
 
 @command

@@ -39,7 +39,11 @@ def demo(table: Path | None, picture: Path | None) -> list[str]:
         f"Right:     {right[in_shapes].mean():.1%} of the points in the shapes, "
         f"{right.mean():.1%} with the clutter",
         "",
+        "Try labelling in the browser:",
+        "  levelvote demo --page",
+        "",
         "On a table of your own:",
+        "  levelvote label TABLE -o labels.csv             # in the browser, or with files:",
         "  levelvote suggest TABLE -n 20 -o batch.csv      # then fill in its labels",
         "  levelvote classify TABLE --labels batch.csv -o classified.csv",
     ]

@@ -136,6 +136,14 @@ class Results:
 
 
 @dataclass(frozen=True)
+class Serving:
+    """The page"""
+
+    port: Annotated[int, option("The local port; 0 for any free one.", min=0, max=65535)] = 0
+    no_browser: Annotated[bool, option("Only print the address.", "--no-browser")] = False
+
+
+@dataclass(frozen=True)
 class Job:
     """A table, and all that decides its fit."""
 

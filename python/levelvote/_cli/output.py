@@ -15,12 +15,11 @@ from levelvote._cli import cells
 from levelvote._cli.files import PARQUET, WORKBOOK
 from levelvote._cli.options import Dialect
 from levelvote._cli.terminal import counted
+from levelvote._formulas import FORMULA, HARMLESS
 
 SUFFIXES = (".csv", ".tsv", *WORKBOOK, *PARQUET)
 
 _PROBE = 100
-_FORMULA = r"^(\s*[-+=@]|[\t\r])"
-_HARMLESS = r"(?i)^[\t ]*[-+]?([\d.,\p{Zs}]*(e[-+]?\d+)?%?|inf|infinity|nan)$"
 
 
 def write_table(
@@ -70,11 +69,6 @@ def write_table(
                 ) from error
     note = f"Put ' before {counted(n_guarded, 'cell')} that a spreadsheet would run as a formula"
     return [f"{note} (see --verbatim)."] * bool(n_guarded)
-
-
-def unguarded(text: str) -> str:
-    """A cell without the apostrophe that kept it from being a formula."""
-    return text[1:] if text.startswith("'") and re.match(_FORMULA, text[1:]) else text
 
 
 def check_fits(path: Path | None, rows: pa.Table) -> None:
@@ -128,8 +122,8 @@ def _guarded(column: pa.Array) -> tuple[pa.Array, int]:
         column[:_PROBE].cast(pa.float64())  # because a cast that fails is slow
         column.cast(pa.float64())
         return column, 0
-    formulas = cells.matching(column, _FORMULA)
-    formulas[formulas] = ~cells.matching(column.filter(formulas), _HARMLESS)
+    formulas = cells.matching(column, FORMULA)
+    formulas[formulas] = ~cells.matching(column.filter(formulas), HARMLESS)
     if formulas.any():
         column = pc.if_else(formulas, pc.binary_join_element_wise("'", column, ""), column)
     return column, int(formulas.sum())

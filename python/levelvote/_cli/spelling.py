@@ -8,9 +8,9 @@ from typing import Any
 
 from levelvote._cli.cells import MISSING_WORDS
 from levelvote._cli.options import Labelling
-from levelvote._cli.output import unguarded
 from levelvote._cli.table import folded
 from levelvote._cli.terminal import counted, listed
+from levelvote._formulas import unguarded
 
 _NO_LABEL = ("-1", "unlabeled", "unlabelled", *MISSING_WORDS)
 _FAILED_FORMULA = re.compile(r"#(VALUE!|REF!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!)")
