@@ -54,7 +54,7 @@ fn stretch(numbers: &[Number], len: usize) -> Vec<f64> {
 }
 
 fn run(case: Case) -> levelvote::Result<Vec<f64>> {
-    let dim = [0, 1, 2, 3, 5, 21][usize::from(case.dim) % 6];
+    let dim = [0, 1, 2, 3, 5, 7, 21][usize::from(case.dim) % 7];
     let (len, k, [a, b]) =
         (usize::from(case.len) % 700, case.k.into(), case.numbers.map(|it| it.get()));
     let (values, new) = (stretch(&case.values, len * dim), stretch(&case.queries, 9 * dim));

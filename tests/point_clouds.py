@@ -27,7 +27,7 @@ def clouds(draw, min_rows=1):
     """Rows, and a generator for whatever else the test draws."""
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
     n = max(rng.choice([1, 2, 8, 9, 16, 17, 33, 129, 300, 300, 700, 700]), min_rows)
-    d = rng.choice([1, 2, 2, 3, 3, 4, 5, 8, 21, 64])
+    d = rng.choice([1, 2, 2, 3, 3, 4, 5, 8, 13, 21, 64])
     return SHAPES[rng.choice(list(SHAPES))](rng, n, d), rng
 
 

@@ -8,6 +8,7 @@ from point_clouds import distances, same_partition
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 
 import levelvote as lv
 from levelvote._core import Index
@@ -91,12 +92,25 @@ def test_the_approximate_tree_has_its_recall_on_any_number_of_threads():
     trees = []
     for n_jobs in (1, 5):
         with threads(n_jobs):
-            trees.append(index.hierarchy(10, approximate=True))
-    exact, _, true_neighbors, _ = index.hierarchy(10)
+            trees.append(index.cluster_tree(10, approximate=True))
+    exact, _, true_neighbors, _ = index.cluster_tree(10)
     hierarchy, _, neighbors, edges = trees[0]
     assert 0.95 <= (neighbors[:, :, None] == true_neighbors[:, None]).any(axis=2).mean() < 1
     assert 1 <= hierarchy.heights.sum() / exact.heights.sum() < 1.02
     np.testing.assert_array_equal(edges, trees[1][3])
+
+
+@pytest.mark.parametrize("directions", [3, 16])
+def test_the_search_suits_the_directions_in_which_the_rows_vary(directions):
+    rng = np.random.default_rng(0)
+    axes = np.linalg.qr(rng.normal(size=(16, directions)))[0].T
+    index = Index.build(rng.normal(size=(16_000, directions)) @ axes)[0]
+    sample = np.arange(0, len(index), 80)
+    true = np.argsort(cdist(index.points[sample], index.points))[:, 1:11]
+    np.testing.assert_array_equal(index.cluster_tree(10)[2][sample], true)
+    found = index.cluster_tree(10, approximate=True)[2][sample]
+    recall = (found[:, :, None] == true[:, None]).any(axis=2).mean()
+    assert recall == 1 if directions == 3 else 0.95 <= recall < 1
 
 
 @pytest.mark.parametrize(("seed", "n", "spread"), [(3, 20_000, 1e-4), (35, 2000, 1e-3)])
@@ -105,7 +119,7 @@ def test_the_approximate_tree_spans_clumps_whose_cells_look_alike(seed, n, sprea
     X = rng.normal(size=(2, 20))[np.arange(n) % 2]
     X[:, :2] += spread * rng.normal(size=(n, 2))
     index = Index.build(X)[0]
-    hierarchy, _, neighbors, _ = index.hierarchy(10, approximate=True)
+    hierarchy, _, neighbors, _ = index.cluster_tree(10, approximate=True)
     assert hierarchy.runt_sizes().max() == n / 2
     assert (neighbors[:, :, None] == index.nearest(10)[1][:, None]).any(axis=2).mean() >= 0.95
 

@@ -13,7 +13,7 @@ from levelvote._vote.tally import majority_class, total_of_class
 def test_against_a_table_of_branches_and_classes(seed):
     rng, n_classes = np.random.default_rng(seed), 1 + seed**2
     index = Index.build(rng.standard_cauchy((400, 2)))[0]
-    branches = Branches.measure(index.hierarchy(2)[0], 4)
+    branches = Branches.measure(index.cluster_tree(2)[0], 4)
     points, codes = np.int32([rng.integers(400, size=90), rng.zipf(2, 90) % n_classes])
     labels = LabelCounts.collect(points, codes, rng.uniform(0.1, 3, 90), n_classes)
     below = np.eye(len(branches.parents), dtype=bool)

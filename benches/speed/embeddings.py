@@ -91,7 +91,7 @@ def press(attempts: Attempts, judge: Judge, patience: float) -> str:
 
 def own_recall(X: NDArray[np.float32], judge: Judge) -> float:
     index, point_of_row = Index.build(X)
-    neighbors = index.hierarchy(NEIGHBORS, approximate=True)[2]
+    neighbors = index.cluster_tree(NEIGHBORS, approximate=True)[2]
     return judge.recall(np.argsort(point_of_row)[neighbors[point_of_row[judge.rows]]])
 
 

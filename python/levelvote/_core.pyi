@@ -81,7 +81,7 @@ class Index:
     def dbscan(self, eps: float, min_weight: float) -> _Ids: ...
     def cluster_summary(self, clusters: _Ids, density: _Floats) -> tuple[_Floats, _Ids]:
         """The weight and the densest point of each cluster; points of cluster -1 are in none."""
-    def hierarchy(
+    def cluster_tree(
         self, n_neighbors: int, approximate: bool = False
     ) -> tuple[Hierarchy, _Floats, _Ids, _Ids]:
         """The tree of clusters, each point's core distance, its nearest points in order, and the

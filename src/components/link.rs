@@ -97,8 +97,6 @@ impl<S: Simd> LinkVisitor<'_, S> {
 }
 
 impl<S: Simd> Visitor<S> for LinkVisitor<'_, S> {
-    const SKIPS_POINTS: bool = true;
-
     #[inline(always)]
     fn max_squared(&self) -> Lanes<S> {
         self.max_squared

@@ -11,7 +11,7 @@ use crate::index::{Neighbor, spaced};
 use crate::points::squared_radius;
 use crate::runtime::memory::require_memory;
 use crate::runtime::slots::Slots;
-use crate::{Error, Index, Queries, Result, Rows};
+use crate::{Error, Index, NONE, Queries, Result, Rows};
 
 /// A symmetric matrix of distances in compressed sparse rows, without the diagonal.
 #[derive(Clone, Debug, PartialEq)]
@@ -25,7 +25,8 @@ pub struct RadiusGraph {
 }
 
 thread_local! {
-    static ENTRIES: RefCell<Vec<(u32, f64)>> = const { RefCell::new(Vec::new()) };
+    /// A point's neighbours: each one's row, and below it the place of its distance.
+    static ENTRIES: RefCell<Vec<u64>> = const { RefCell::new(Vec::new()) };
 }
 
 impl RadiusGraph {
@@ -57,20 +58,20 @@ impl RadiusGraph {
             ENTRIES.with_borrow_mut(|near| {
                 let own = copies.rows_of(point);
                 near.clear();
-                near.extend(own.iter().map(|&row| (row, 0.0)));
-                for neighbor in &*found {
-                    let distance = neighbor.squared.sqrt();
-                    near.extend(
-                        copies.rows_of(neighbor.point as usize).iter().map(|&row| (row, distance)),
-                    );
+                for (place, neighbor) in (0..).zip(&*found) {
+                    let rows = copies.rows_of(neighbor.point as usize).iter();
+                    near.extend(rows.map(|&row| u64::from(row) << 32 | place));
                 }
-                near.sort_unstable_by_key(|&(row, _)| row);
+                near.extend(own.iter().map(|&row| u64::from(row) << 32 | u64::from(NONE)));
+                near.sort_unstable();
                 for &row in own {
-                    let others = near.iter().filter(|&&(other, _)| other != row);
-                    for (entry, &(other, distance)) in (starts[row as usize] as usize..).zip(others)
-                    {
-                        indices.set(entry, other);
-                        distances.set(entry, distance);
+                    let others = near.iter().filter(|&&key| (key >> 32) as u32 != row);
+                    for (entry, &key) in (starts[row as usize] as usize..).zip(others) {
+                        indices.set(entry, (key >> 32) as u32);
+                        distances.set(
+                            entry,
+                            found.get(key as u32 as usize).map_or(0.0, |it| it.squared.sqrt()),
+                        );
                     }
                 }
             });

@@ -1,9 +1,10 @@
-//! The choice of the back end for each search. All give the same answers.
+//! The choice of the back end for each search. Exact searches give the same answers on all.
 
 use super::ivf::{CellNearest, Cells, EXACT, spaced};
 use super::kd::KdTree;
 use super::nearest::Nearest;
 use super::neighbor::{Neighbor, Sink};
+use super::quantized::QUANTIZED;
 use super::queries::Queries;
 use super::tree::WIDE;
 use super::{Index, lazily};
@@ -16,11 +17,19 @@ const SCATTERED: usize = 8;
 /// With fewer than one point in this many present, the boxes skip the absent ones better.
 const THINNED: usize = 8;
 /// With more of the pairs in range, the boxes do better by taking nodes whole.
-const MAX_SCANNED_SHARE: f64 = 0.3;
+const MAX_SHARE_IN_RANGE: f64 = 0.3;
 const SHARE_SAMPLE: usize = 32;
+/// The coordinates that a packet scans in the tree in the time of an approximate search in cells.
+const MAX_SCANNED: usize = 64_000;
+/// The same for an exact search, over the root of the number of points, as the cells grow with it.
+/// Both were measured on round and curved clusters of 20,000 to 400,000 points.
+const MAX_SCANNED_PER_ROOT: usize = 750;
 /// The share of true neighbours that an approximate search finds on a sample. The margin over
 /// the promised 0.95 is three standard errors, even if a few points have all the misses.
 const RECALL: f64 = 0.97;
+/// The most points that an approximate search compares a query with, which keeps its time linear.
+/// Only noise in many directions needs more, and there the next nearest points are nearly as near.
+const MAX_COMPARED: usize = 1 << 15;
 const RECALL_SAMPLE: usize = 1000;
 
 impl Index {
@@ -49,7 +58,7 @@ impl Index {
         if len == 0 {
             return Ok(());
         }
-        if let Some(cells) = self.cells()? {
+        if let Some(cells) = self.cells(probes)? {
             let sink: Sink = &|slot, found| {
                 found.sort_unstable_by_key(Neighbor::key);
                 let within = found.partition_point(|it| it.squared <= max_squared);
@@ -96,10 +105,23 @@ impl Index {
             .run(cells)
     }
 
-    /// The cells, if they are the back end for these points.
-    pub(crate) fn cells(&self) -> Result<Option<&Cells>> {
-        let pays = self.dim() >= WIDE && self.n_present() * THINNED >= self.n_points();
+    /// The cells, if they are the back end for a search with this many `probes`.
+    pub(crate) fn cells(&self, probes: usize) -> Result<Option<&Cells>> {
+        let pays = self.n_present() * THINNED >= self.n_points() && self.prunes_badly(probes)?;
         pays.then(|| lazily(&self.backends.cells, || Cells::build(&self.tree))).transpose()
+    }
+
+    /// Whether the tree would scan so many points for each query that the cells cost less.
+    fn prunes_badly(&self, probes: usize) -> Result<bool> {
+        let limit = match probes {
+            EXACT => MAX_SCANNED.max(MAX_SCANNED_PER_ROOT * self.n_points().isqrt()),
+            _ => MAX_SCANNED,
+        };
+        // The tree always does well in fewer dimensions. In more, its boxes alone cost too much.
+        if !QUANTIZED.contains(&self.dim()) || self.n_points() * self.dim() <= limit {
+            return Ok(self.dim() >= WIDE);
+        }
+        Ok(lazily(&self.backends.scanned, || self.points_scanned())? * self.dim() > limit)
     }
 
     /// The cells, if they are the back end for all the points within `max_squared`.
@@ -112,15 +134,19 @@ impl Index {
                 .flat_map(|(at, &a)| sample[..at].iter().map(move |&b| (a, b)));
             let mut squares: Vec<_> = pairs.map(|(a, b)| self.tree.squared_between(a, b)).collect();
             squares.sort_by(f64::total_cmp);
-            squares.get((squares.len() as f64 * MAX_SCANNED_SHARE) as usize).copied().unwrap_or(0.0)
+            squares
+                .get((squares.len() as f64 * MAX_SHARE_IN_RANGE) as usize)
+                .copied()
+                .unwrap_or(0.0)
         };
-        let pays = self.dim() >= WIDE && max_squared < *self.backends.crowded.get_or_init(crowded);
-        if pays { self.cells() } else { Ok(None) }
+        let pays =
+            self.prunes_badly(EXACT)? && max_squared < *self.backends.crowded.get_or_init(crowded);
+        if pays { self.cells(EXACT) } else { Ok(None) }
     }
 
     /// The fewest probes with which a sample of the points finds nearly all its `k` neighbours.
     pub(crate) fn probes_for(&self, k: usize) -> Result<usize> {
-        let Some(cells) = self.cells()? else { return Ok(EXACT) };
+        let Some(cells) = self.cells(1)? else { return Ok(EXACT) };
         let sample = spaced(self.n_points(), RECALL_SAMPLE);
         let k = k.min(self.n_points() - 1);
         let needed = Slots::zeroed(sample.len() * k)?;
@@ -134,8 +160,7 @@ impl Index {
         })?;
         let mut needed: Vec<u32> = needed.into_vec();
         needed.sort_unstable();
-        Ok(needed
-            .get((needed.len() as f64 * RECALL) as usize)
-            .map_or(EXACT, |&it| it.max(1) as usize))
+        let enough = needed.get((needed.len() as f64 * RECALL) as usize);
+        Ok(enough.map_or(EXACT, |&it| (it as usize).min(MAX_COMPARED / cells.mean_size()).max(1)))
     }
 }

@@ -1,5 +1,6 @@
 //! The tight box around each node of the tree.
 
+use super::quantized::{QUANTIZED, QuantizedLeaves};
 use super::tree::PointTree;
 use crate::Result;
 use crate::real::{Real, either};
@@ -10,6 +11,7 @@ pub struct Boxes {
     dim: usize,
     /// For each node, its lowest corner and then its highest.
     corners: Vec<f64>,
+    pub leaves: Option<QuantizedLeaves>,
 }
 
 impl Boxes {
@@ -20,7 +22,11 @@ impl Boxes {
             3 => fill::<3>(tree, &mut corners),
             _ => fill::<0>(tree, &mut corners),
         }
-        Ok(Self { dim: tree.dim, corners })
+        let mut boxes = Self { dim: tree.dim, corners, leaves: None };
+        if QUANTIZED.contains(&tree.dim) {
+            boxes.leaves = Some(QuantizedLeaves::build(tree, |node| boxes.corners::<0>(node))?);
+        }
+        Ok(boxes)
     }
 
     #[inline(always)]

@@ -6,6 +6,7 @@ use fearless_simd::prelude::*;
 use rayon::prelude::*;
 
 use super::boxes::{clear, expand};
+use super::quantized::QUANTIZED;
 use super::tree::{Coordinates, MAX_DEPTH, MAX_LEAF, Node, PointTree, WIDE};
 use crate::real::{Precision, Real};
 use crate::runtime::gather::concat;
@@ -90,7 +91,7 @@ impl Piece {
             self.grow(right, depth + 1, scratch);
         }
         // A box prunes less in more dimensions, so there a leaf holds more points.
-        if dim > 4 && len <= MAX_LEAF {
+        if dim > 4 && len <= if QUANTIZED.contains(&dim) { MAX_LEAF } else { MAX_LEAF / 2 } {
             self.nodes.truncate(node + 1);
             self.nodes[node].skip = 0;
         }
@@ -150,7 +151,7 @@ fn enclose<T: Real>(coordinates: &[T], corners: &mut [T]) {
         rayon::join(|| enclose(a, of_a), || enclose(b, of_b));
         return enclose(&both, corners);
     }
-    if (4..WIDE).contains(&dim) && coordinates.len() > 8 * LANES * dim {
+    if (6..WIDE).contains(&dim) && coordinates.len() > 8 * LANES * dim {
         // Several short rows make one that fills whole vectors.
         let (mut boxes, long) = ([T::zeroed(); 3 * LANES * WIDE], LANES * dim);
         let (whole, rest) = coordinates.split_at(coordinates.len() / long * long);
@@ -158,10 +159,45 @@ fn enclose<T: Real>(coordinates: &[T], corners: &mut [T]) {
         boxes[2 * long..][..rest.len()].copy_from_slice(rest);
         return enclose(&boxes[..2 * long + rest.len()], corners);
     }
-    specialize!(dim, |_, D| {
-        clear(&mut corners[..2 * known::<D>(dim)]);
-        expand::<T, T, D>(corners, coordinates);
+    specialize!(dim, |simd, D| {
+        if D > 0 {
+            enclose_short::<_, T, D>(simd, coordinates, corners);
+        } else {
+            clear(corners);
+            expand::<T, T, 0>(corners, coordinates);
+        }
     });
+}
+
+/// Eight rows fill `D` vectors, in which each lane keeps to one axis.
+#[inline(always)]
+fn enclose_short<S: Simd, T: Real, const D: usize>(simd: S, coordinates: &[T], corners: &mut [T]) {
+    let (mut low, mut high) = ([f64::INFINITY; D], [f64::NEG_INFINITY; D]);
+    let (mut lows, mut highs) =
+        ([Lanes::splat(simd, f64::INFINITY); D], [Lanes::splat(simd, f64::NEG_INFINITY); D]);
+    let groups = coordinates.chunks_exact(LANES * D);
+    let rest = groups.remainder();
+    for group in groups {
+        for at in 0..D {
+            let values = Lanes::from_fn(simd, |lane| group[at * LANES + lane].into());
+            (lows[at], highs[at]) = (lows[at].min(values), highs[at].max(values));
+        }
+    }
+    let mut widen = |axis: usize, least: f64, most: f64| {
+        low[axis] = if least < low[axis] { least } else { low[axis] };
+        high[axis] = if most > high[axis] { most } else { high[axis] };
+    };
+    for row in 0..LANES {
+        for (axis, at) in (row * D..(row + 1) * D).enumerate() {
+            widen(axis, lows[at / LANES][at % LANES], highs[at / LANES][at % LANES]);
+        }
+    }
+    for row in rest.chunks_exact(D) {
+        (0..D).for_each(|axis| widen(axis, row[axis].into(), row[axis].into()));
+    }
+    for axis in 0..D {
+        (corners[axis], corners[D + axis]) = (T::narrow(low[axis]), T::narrow(high[axis]));
+    }
 }
 
 /// The points of one node, with the rows that they came from.

@@ -7,12 +7,14 @@
 mod backend;
 mod boxes;
 mod build;
+mod cost;
 mod ivf;
 mod kd;
 mod moments;
 mod nearest;
 mod neighbor;
 mod packet;
+mod quantized;
 mod queries;
 mod tree;
 
@@ -62,6 +64,8 @@ struct Backends {
     kd: OnceLock<Option<KdTree>>,
     boxes: OnceLock<Boxes>,
     cells: OnceLock<Cells>,
+    /// The points that a packet scans in the tree, on a sample.
+    scanned: OnceLock<usize>,
     /// The squared distance within which too many of the pairs lie for the cells.
     crowded: OnceLock<f64>,
 }

@@ -34,7 +34,8 @@ impl Search for Nearest<'_> {
         let mut unsettled = u8::MAX >> (LANES - packet.len);
         let mut max_squared = packet.splat(self.max_squared);
         if self.k <= FEW {
-            let mut top = TopK::new(packet, self.k, max_squared, own);
+            let mut vectors = std::mem::take(&mut stack.vectors);
+            let mut top = TopK::new(packet, self.k, max_squared, own, &mut vectors);
             packet.walk(stack, &mut top);
             max_squared = top.max_squared;
             let tied = top.tied();
@@ -43,6 +44,7 @@ impl Search for Nearest<'_> {
                 (self.sink)(packet.slots[lane] as usize, &mut found[lane]);
             }
             unsettled &= tied;
+            stack.vectors = vectors;
         }
         if unsettled == 0 {
             return;
@@ -63,11 +65,11 @@ impl Search for Nearest<'_> {
 
 /// Keeps the best few in sorted vectors. A key is a squared distance whose last bits are replaced
 /// by the point's number, so an insertion takes only minima and maxima.
-struct TopK<S: Simd> {
+struct TopK<'a, S: Simd> {
     k: usize,
     /// The best k, then the runner-up.
-    best: [Lanes<S>; FEW + 1],
-    waiting: [Lanes<S>; MAX_LEAF],
+    best: &'a mut [Lanes<S>],
+    waiting: &'a mut [Lanes<S>; MAX_LEAF],
     n_waiting: usize,
     point_bits: u64,
     own: Lanes<S>,
@@ -76,25 +78,20 @@ struct TopK<S: Simd> {
 
 const EMPTY: f64 = f64::MAX;
 
-impl<S: Simd> TopK<S> {
+impl<'a, S: Simd> TopK<'a, S> {
     #[inline(always)]
     fn new<const D: usize>(
         packet: &Packet<S, D>,
         k: usize,
         max_squared: Lanes<S>,
         own: Lanes<S>,
+        vectors: &'a mut Vec<Lanes<S>>,
     ) -> Self {
-        let empty = packet.splat(EMPTY);
+        vectors.resize(MAX_LEAF + k + 1, packet.splat(EMPTY));
+        let (waiting, best) = vectors.split_first_chunk_mut().expect("it was just sized");
+        best.fill(packet.splat(EMPTY));
         let point_bits = (packet.index.n_points() as u64).next_power_of_two() - 1;
-        Self {
-            k,
-            best: [empty; _],
-            waiting: [empty; _],
-            n_waiting: 0,
-            point_bits,
-            own,
-            max_squared,
-        }
+        Self { k, best, waiting, n_waiting: 0, point_bits, own, max_squared }
     }
 
     /// The largest distance that a key may stand for.
@@ -127,7 +124,7 @@ impl<S: Simd> TopK<S> {
     }
 }
 
-impl<S: Simd> Visitor<S> for TopK<S> {
+impl<S: Simd> Visitor<S> for TopK<'_, S> {
     #[inline(always)]
     fn max_squared(&self) -> Lanes<S> {
         self.max_squared

@@ -2,21 +2,16 @@
 //!
 //! This is the packet traversal of ray tracing (Wald, Slusallek, Benthin and Wagner, 2001).
 
-use std::ops::Range;
-
 use fearless_simd::prelude::*;
 
 use super::Index;
 use super::boxes::Boxes;
 use super::tree::{MAX_DEPTH, MAX_LEAF};
 use crate::real::Precision;
-use crate::runtime::simd::{LANES, Lanes, bits, known};
+use crate::runtime::simd::{LANES, Lanes, bits, each_bit, known};
 
 /// What a search does on its walk. All distances are squared.
 pub trait Visitor<S: Simd> {
-    /// Whether [`needs_point`](Self::needs_point) can say no.
-    const SKIPS_POINTS: bool = false;
-
     /// How far each lane still looks; negative once it has its answer.
     fn max_squared(&self) -> Lanes<S>;
 
@@ -61,12 +56,19 @@ pub struct Stack<S: Simd> {
     gaps: [Lanes<S>; MAX_DEPTH],
     /// Room for some points that are stored in single precision.
     widened: Vec<f64>,
+    /// Room that a search keeps from one packet to the next.
+    pub vectors: Vec<Lanes<S>>,
 }
 
 impl<S: Simd> Stack<S> {
     #[inline(always)]
     pub fn new(simd: S) -> Self {
-        Self { nodes: [0; _], gaps: [Lanes::splat(simd, 0.0); _], widened: Vec::new() }
+        Self {
+            nodes: [0; _],
+            gaps: [Lanes::splat(simd, 0.0); _],
+            widened: Vec::new(),
+            vectors: Vec::new(),
+        }
     }
 }
 
@@ -150,8 +152,7 @@ impl<S: Simd, const D: usize> Packet<'_, S, D> {
                     depth += 1;
                     continue;
                 }
-                self.scan(tree.span(node), &mut stack.widened, visitor);
-                visitor.finish_leaf();
+                self.scan(node, near, &mut stack.widened, visitor);
             }
             let Some(below) = depth.checked_sub(1) else { return };
             (depth, node, gap) = (below, stack.nodes[below], stack.gaps[below]);
@@ -159,7 +160,8 @@ impl<S: Simd, const D: usize> Packet<'_, S, D> {
     }
 
     #[inline(always)]
-    fn scan(&self, leaf: Range<usize>, widened: &mut Vec<f64>, visitor: &mut impl Visitor<S>) {
+    fn scan(&self, node: usize, near: u8, widened: &mut Vec<f64>, visitor: &mut impl Visitor<S>) {
+        let leaf = self.index.tree.span(node);
         if let (1.., Precision::Double(values)) = (D, self.index.tree.values()) {
             let weights = &self.index.weights[leaf.clone()];
             let columns: [_; D] = std::array::from_fn(|axis| self.columns[axis]);
@@ -171,30 +173,37 @@ impl<S: Simd, const D: usize> Packet<'_, S, D> {
                     visitor.visit_point(point, distance);
                 }
             }
-            return;
+            return visitor.finish_leaf();
         }
         if D == 0 {
-            self.scan_any_width(leaf, widened, visitor);
+            let candidates = match &self.boxes.leaves {
+                Some(leaves) => {
+                    let (tree, low) = (&self.index.tree, self.boxes.corners::<0>(node).0);
+                    leaves.in_range(tree, (node, low), self.columns, visitor.max_squared(), near)
+                }
+                None => u64::MAX >> (64 - leaf.len()),
+            };
+            if candidates != 0 {
+                self.scan_any_width(leaf.start, candidates, widened, visitor);
+                visitor.finish_leaf();
+            }
         }
     }
 
     #[inline(always)]
-    fn scan_any_width<V: Visitor<S>>(
+    fn scan_any_width(
         &self,
-        points: Range<usize>,
+        first: usize,
+        candidates: u64,
         widened: &mut Vec<f64>,
-        visitor: &mut V,
+        visitor: &mut impl Visitor<S>,
     ) {
         let (mut wanted, mut count) = ([0; MAX_LEAF], 0);
-        if self.index.all_present() && !V::SKIPS_POINTS {
-            for (entry, point) in wanted.iter_mut().zip(points) {
-                (*entry, count) = (point as u32, count + 1);
-            }
-        } else {
-            for point in points {
-                wanted[count % MAX_LEAF] = point as u32;
-                count += usize::from(self.index.weights[point] > 0.0 && visitor.needs_point(point));
-            }
+        let all_present = self.index.all_present();
+        for point in each_bit(candidates).map(|at| first + at) {
+            wanted[count % MAX_LEAF] = point as u32;
+            let is_present = all_present || self.index.weights[point] > 0.0;
+            count += usize::from(is_present && visitor.needs_point(point));
         }
         // One sum at a time would wait on its own additions.
         let mut wanted = &wanted[..count];

@@ -12,7 +12,7 @@ use crate::runtime::simd::{LANES, Lanes, known, level};
 /// From this dimension on, rows of `f32` are stored as such.
 pub const WIDE: usize = 20;
 /// The most points in a leaf.
-pub const MAX_LEAF: usize = 32;
+pub const MAX_LEAF: usize = 64;
 /// No input makes the tree deeper.
 pub const MAX_DEPTH: usize = 96;
 

@@ -1,6 +1,7 @@
 //! Takes large arrays straight from Linux, in huge pages. Without those, page faults take as long
 //! as the searches that fill the arrays. And `malloc` would keep what a worker frees for that
-//! worker alone, where NumPy cannot reuse it.
+//! worker alone, where NumPy cannot reuse it. mimalloc is as fast as this, but keeps freed arrays
+//! too: fits on a million rows added 276 MB to the peak with it, and 181 MB with this.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::ptr::null_mut;

@@ -134,7 +134,7 @@ impl PyIndex {
     }
 
     #[pyo3(signature = (n_neighbors, approximate=false))]
-    fn hierarchy<'py>(
+    fn cluster_tree<'py>(
         &self,
         py: Python<'py>,
         n_neighbors: usize,

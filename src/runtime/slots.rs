@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering::Relaxed};
 
 use bytemuck::Zeroable;
 
-pub use super::memory::zeroed;
+use super::memory::zeroed;
 use crate::Result;
 
 const CACHE_LINE: usize = 64;

@@ -12,6 +12,7 @@ use crate::components::UnionFind;
 use crate::index::EXACT;
 use crate::runtime::gather::positions_where;
 use crate::runtime::memory::require_memory;
+use crate::runtime::simd::each_bit;
 use crate::runtime::{GRAIN, interrupt};
 use crate::{Index, Result};
 
@@ -25,6 +26,7 @@ pub fn spanning_tree(index: &Index, near: &Neighborhoods) -> Result<Vec<Edge>> {
         near,
         component: (0..len as u32).collect(),
         count: len,
+        sizes: Vec::new(),
         edges: Vec::with_capacity(len),
     };
     let first = forest.first_choices();
@@ -33,16 +35,21 @@ pub fn spanning_tree(index: &Index, near: &Neighborhoods) -> Result<Vec<Edge>> {
     while forest.count > 1 {
         interrupt::check()?;
         require_memory(
-            8 * border.len() + (size_of::<Lowest>() + size_of::<Edge>() + 12) * forest.count,
+            8 * border.len() + (size_of::<Lowest>() + size_of::<Edge>() + 20) * forest.count,
             1,
         )?;
-        let lowest: Vec<_> = (0..forest.count).map(|_| Lowest::new()).collect();
+        let waits = forest.waiting();
+        let lowest: Vec<_> =
+            waits.iter().map(|&it| if it { Lowest::closed() } else { Lowest::new() }).collect();
         let mut still =
             positions_where(border.len(), |at| forest.offer_listed(border[at], &lowest));
         still.par_iter_mut().with_min_len(4 * GRAIN).for_each(|at| *at = border[*at as usize]);
         border = still;
         offer_unlisted(index, near, &forest.component, &lowest)?;
-        forest.join(&lowest.into_iter().map(Lowest::into_edge).collect::<Vec<_>>())?;
+        let choose = |(lowest, waits): (Lowest, bool)| {
+            if waits { Edge::MISSING } else { lowest.into_edge() }
+        };
+        forest.join(&lowest.into_iter().zip(waits).map(choose).collect::<Vec<_>>())?;
     }
     Ok(forest.edges)
 }
@@ -62,6 +69,8 @@ struct Forest<'a> {
     near: &'a Neighborhoods,
     component: Vec<u32>,
     count: usize,
+    /// The points in each component; empty while each has one.
+    sizes: Vec<u32>,
     edges: Vec<Edge>,
 }
 
@@ -69,6 +78,19 @@ impl Forest<'_> {
     #[inline]
     fn edge(&self, a: u32, b: u32) -> Edge {
         Edge::new(a, b, self.index.tree.squared_between(a, b), &self.near.cores)
+    }
+
+    /// The components that choose no edge in this round. A large one would search from most of its
+    /// points, and in vain if the small ones around it are about to join it. Under a quarter wait,
+    /// besides the largest, so the number of rounds stays logarithmic.
+    fn waiting(&self) -> Vec<bool> {
+        let large = 4 * self.index.n_points() / self.count;
+        let largest = (0..self.count).max_by_key(|&it| self.sizes[it]);
+        // An approximate choice is safe from cycles only if both ends hear of each edge.
+        let waits = |it| {
+            self.near.probes == EXACT && (self.sizes[it] as usize > large || Some(it) == largest)
+        };
+        (0..self.count).map(waits).collect()
     }
 
     /// Each point's lowest edge, where its list alone proves that.
@@ -94,27 +116,35 @@ impl Forest<'_> {
     /// Offers a point's listed edges that leave its component, and says whether it may have any.
     fn offer_listed(&self, point: u32, lowest: &[Lowest]) -> bool {
         let own = self.component[point as usize];
+        let core = self.near.cores[point as usize];
         // In few dimensions lists are nearly mutual, so a point need only serve its own component.
-        if self.index.dim() <= 3
-            && self.near.cores[point as usize] > lowest[own as usize].squared_height()
-        {
+        let is_mutual = self.index.dim() <= 3;
+        let mut height = lowest[own as usize].squared_height();
+        if (is_mutual || height == 0.0) && core > height {
             return true;
         }
         let around = self.near.around(point as usize);
         let is_outside = |&other: &u32| u32::from(self.component[other as usize] != own);
-        let mut outside = around.iter().rev().fold(0, |bits, other| bits << 1 | is_outside(other));
-        let on_border = outside != 0;
-        while outside != 0 {
-            let other = around[outside.trailing_zeros() as usize];
-            outside &= outside - 1;
-            let sides = [own, self.component[other as usize]].map(|side| &lowest[side as usize]);
-            let at_least = self.near.cores[point as usize].max(self.near.cores[other as usize]);
-            if at_least <= sides[0].squared_height().max(sides[1].squared_height()) {
+        let outside = around.iter().rev().fold(0, |bits, other| bits << 1 | is_outside(other));
+        let mut best = Edge::MISSING;
+        for other in each_bit(outside).map(|at| around[at]) {
+            let at_least = core.max(self.near.cores[other as usize]);
+            let far_side = (!is_mutual).then(|| &lowest[self.component[other as usize] as usize]);
+            if at_least <= far_side.map_or(height, |side| side.squared_height().max(height)) {
                 let edge = self.edge(point, other);
-                sides.iter().for_each(|side| side.offer(edge));
+                far_side.inspect(|side| side.offer(edge));
+                best = best.min(edge);
+                height = height.min(edge.squared_height());
+                // Later neighbours are farther, and the point's own core is as low as it gets.
+                if is_mutual && at_least == core {
+                    break;
+                }
             }
         }
-        on_border
+        if best != Edge::MISSING {
+            lowest[own as usize].offer(best);
+        }
+        outside != 0
     }
 
     /// Adds each component's chosen edge. The order is strict, so the only cycle is one edge
@@ -140,7 +170,11 @@ impl Forest<'_> {
         );
         let (labels, count) = sets.into_labels(|_| true);
         component.par_iter_mut().with_min_len(4 * GRAIN).for_each(|it| *it = labels[*it as usize]);
-        self.count = count;
+        let mut sizes = vec![0; count];
+        (0..)
+            .zip(labels)
+            .for_each(|(old, new)| sizes[new as usize] += self.sizes.get(old).unwrap_or(&1));
+        (self.count, self.sizes) = (count, sizes);
         Ok(())
     }
 }

@@ -45,6 +45,11 @@ impl Lowest {
         Self { height: Edge::MISSING.height.into(), edge: Edge::MISSING.into() }
     }
 
+    /// Turns away every edge that has a height.
+    pub fn closed() -> Self {
+        Self { height: 0.into(), ..Self::new() }
+    }
+
     #[inline(always)]
     pub fn squared_height(&self) -> f64 {
         f64::from_bits(self.height.load(Relaxed))

@@ -28,8 +28,9 @@ const MAX_LISTED: usize = 32;
 pub enum Accuracy {
     /// Every neighbour is found. In many dimensions this can take quadratic time.
     Exact,
-    /// At least 95% of the neighbours are found, as measured on a sample, and the spanning tree
-    /// may be a little too long. In few dimensions it is still exact.
+    /// At least 95% of the neighbours are found, as measured on a sample, unless that takes more
+    /// than about 32,000 comparisons for each point. The spanning tree may be a little too long.
+    /// Where an exact search costs no more, as in few dimensions, it is still exact.
     Approximate,
 }
 

@@ -9,7 +9,7 @@ use crate::index::{
 };
 use crate::runtime::memory::require_memory;
 use crate::runtime::simd::{LANES, Lanes, bits, each_bit};
-use crate::{Index, Queries, Result};
+use crate::{Index, Queries, Result, WIDE};
 
 /// An approximate tree searches from one in this many of a component's points.
 const SAMPLED: u32 = 16;
@@ -29,13 +29,23 @@ pub fn offer_unlisted(
         (lower_bound < height) | (minds_ties & (lower_bound == height))
     };
     let points = index.points_where(may_improve)?;
-    if let Some(cells) = index.cells()? {
+    if points.is_empty() {
+        return Ok(());
+    }
+    // Only the tree's walk takes the nearest first, and so does well with no bound to start from.
+    if (near.probes != EXACT || index.dim() >= WIDE)
+        && let Some(cells) = index.cells(near.probes)?
+    {
         return offer_from_cells(index, cells, near, component, lowest, points);
     }
     require_memory(index.tree.nodes.len(), 4)?;
+    let margin = 1.0 + (index.dim() as f64).recip();
     let node_component =
         index.tree.summarize(|span| sole_group(&component[span]), |a, b| sole_group(&[a, b]));
-    index.search(Queries::Points(&points), &Outgoing { near, component, node_component, lowest })
+    index.search(
+        Queries::Points(&points),
+        &Outgoing { near, component, node_component, lowest, margin },
+    )
 }
 
 fn offer_from_cells(
@@ -90,6 +100,9 @@ struct Outgoing<'a> {
     /// [`NONE`](crate::NONE) for a node that holds several.
     node_component: Vec<u32>,
     lowest: &'a [Lowest],
+    /// A search looks this much past the lowest edge. The bound that it proves then also holds in
+    /// later rounds, whose edges are seldom much higher.
+    margin: f64,
 }
 
 impl Search for Outgoing<'_> {
@@ -102,19 +115,19 @@ impl Search for Outgoing<'_> {
         stack: &mut Stack<S>,
         (): &mut (),
     ) {
-        let (points, lower_bounds) = (packet.points, &self.near.lower_bounds);
-        let own = u32x8::from_fn(packet.simd, |lane| self.component[points[lane] as usize]);
-        let mut max_squared = packet.splat(-1.0);
-        for lane in 0..packet.len {
-            let height = self.lowest[own[lane] as usize].squared_height();
-            if lower_bounds.get(points[lane] as usize) <= height {
-                max_squared[lane] = height;
-            }
-        }
-        let mut visitor = OutgoingVisitor { job: self, points, own, max_squared };
+        let (simd, points, near) = (packet.simd, packet.points, self.near);
+        let own = u32x8::from_fn(simd, |lane| self.component[points[lane] as usize]);
+        let cores = Lanes::from_fn(simd, |lane| near.cores[points[lane] as usize]);
+        let lower_bounds =
+            Lanes::from_fn(simd, |lane| near.lower_bounds.get(points[lane] as usize));
+        let lowest = Lanes::from_fn(simd, |lane| self.lowest[own[lane] as usize].squared_height());
+        let max_squared = (lowest * self.margin).min(f64::MAX);
+        let max_squared = lower_bounds.simd_le(lowest).select(max_squared, packet.splat(-1.0));
+        let mut visitor =
+            OutgoingVisitor { job: self, points, own, cores, lower_bounds, max_squared };
         packet.walk(stack, &mut visitor);
-        for lane in each_bit(bits(visitor.max_squared.simd_ge(0.0))) {
-            self.near.raise_lower_bound(points[lane] as usize, visitor.max_squared[lane]);
+        for lane in 0..packet.len {
+            near.raise_lower_bound(points[lane] as usize, visitor.max_squared[lane]);
         }
     }
 }
@@ -123,6 +136,9 @@ struct OutgoingVisitor<'a, S: Simd> {
     job: &'a Outgoing<'a>,
     points: [u32; LANES],
     own: u32x8<S>,
+    cores: Lanes<S>,
+    /// Any lower edge is a listed one.
+    lower_bounds: Lanes<S>,
     max_squared: Lanes<S>,
 }
 
@@ -134,8 +150,6 @@ impl<S: Simd> OutgoingVisitor<'_, S> {
 }
 
 impl<S: Simd> Visitor<S> for OutgoingVisitor<'_, S> {
-    const SKIPS_POINTS: bool = true;
-
     #[inline(always)]
     fn max_squared(&self) -> Lanes<S> {
         self.max_squared
@@ -155,16 +169,12 @@ impl<S: Simd> Visitor<S> for OutgoingVisitor<'_, S> {
     #[inline(always)]
     fn visit_point(&mut self, point: usize, distance: Lanes<S>) {
         let job = self.job;
-        let near = bits(distance.simd_le(self.max_squared)) & self.outside(job.component[point]);
-        for lane in each_bit(near) {
-            let lowest = &job.lowest[self.own[lane] as usize];
-            lowest.offer(Edge::new(
-                self.points[lane],
-                point as u32,
-                distance[lane],
-                &job.near.cores,
-            ));
-            self.max_squared[lane] = lowest.squared_height();
+        let heights = distance.max(self.cores).max(job.near.cores[point]);
+        let lower = heights.simd_le(self.max_squared) & heights.simd_ge(self.lower_bounds);
+        for lane in each_bit(bits(lower) & self.outside(job.component[point])) {
+            let edge = Edge::new(self.points[lane], point as u32, distance[lane], &job.near.cores);
+            job.lowest[self.own[lane] as usize].offer(edge);
+            self.max_squared[lane] = heights[lane];
         }
     }
 }

@@ -9,9 +9,9 @@ pub struct Cloud {
     dim: usize,
 }
 
-/// The dimensions cover each back end: kiddo, the boxes unrolled or not, and the cells.
+/// The dimensions cover each back end: kiddo, the tree unrolled or quantised, and the cells.
 pub fn clouds() -> impl Strategy<Value = Cloud> {
-    let dims = prop::sample::select(&[1, 2, 3, 6, 24, 49][..]);
+    let dims = prop::sample::select(&[1, 2, 3, 5, 6, 19, 24, 49][..]);
     let grids = prop::sample::select(&[1.0, 10.0, 1e12][..]);
     (dims, 2..600usize, grids, any::<u64>()).prop_map(|(dim, len, grid, seed)| {
         let mut rng = fastrand::Rng::with_seed(seed);

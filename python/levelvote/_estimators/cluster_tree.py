@@ -89,7 +89,7 @@ class ClusterTree(BaseEstimator):  # type: ignore[misc]
         weights = as_weights(sample_weight, len(rows))
         with threads(self.n_jobs):
             data = Dataset.fit(origin, Table(rows), weights, self.metric, self.scale)
-            hierarchy, cores, _, edges = data.sample.index.hierarchy(self.n_neighbors)
+            hierarchy, cores, _, edges = data.sample.index.cluster_tree(self.n_neighbors)
             runt_sizes = hierarchy.runt_sizes()
         validate_data(self, X, skip_check_array=True)
         self.model_ = FittedTree(replace(data, original=None), hierarchy, cores, edges)

@@ -33,7 +33,7 @@ class ClusterTreeClassifier(VotingClassifier):
         Votes spread on at most this many points, and the others follow their nearest few. More
         resolve finer borders, which pays with many labels or classes.
     algorithm : {"auto", "exact"}, default="auto"
-        With 20 or more columns and over 15,000 distinct rows, "auto" builds the tree from
+        With over 15,000 distinct rows that vary in many directions, "auto" builds the tree from
         approximate neighbours. The result is still the same on every run.
     outside : {"spread", "reject"} or classifier, default="spread"
         What answers where no cluster does. A classifier is cloned and fitted on the labels alone.

@@ -77,7 +77,7 @@ def build_hierarchy(
         alone = Hierarchy(np.empty((0, 2), np.int32), np.empty(0), index.weights)
         return alone, np.zeros(1), np.empty((1, 0), np.int32)
     n_neighbors = max(min(n_neighbors, int(index.weights.sum()) - 1), 1)
-    return index.hierarchy(n_neighbors, not exact and len(index) > _MAX_EXACT_POINTS)[:3]
+    return index.cluster_tree(n_neighbors, not exact and len(index) > _MAX_EXACT_POINTS)[:3]
 
 
 def _needs_embedding(index: Index, branches: Branches) -> bool:
@@ -103,7 +103,7 @@ def _embedded_tree(
     positions[:, 0] += _OFFSET * group
     positions[:, 1] += points * 1e-13  # below float32's precision: no two points may merge
     moved, place = Index.build(positions, index.weights)
-    merges = moved.hierarchy(cores.n_neighbors, False)[0]
+    merges = moved.cluster_tree(cores.n_neighbors, False)[0]
     renamed = np.r_[np.argsort(place), len(index) : 2 * len(index)].astype(np.int32)
     hierarchy = Hierarchy(renamed[merges.children], merges.heights, index.weights)
     branches = Branches.measure(hierarchy, min_size)

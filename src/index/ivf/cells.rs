@@ -67,6 +67,10 @@ impl Cells {
         Ok(Self { centres, cells, first_panels, cell_of_point })
     }
 
+    pub fn mean_size(&self) -> usize {
+        self.cell_of_point.len() / self.cells.len()
+    }
+
     pub fn n_panels(&self) -> usize {
         self.first_panels[self.cells.len()]
     }

@@ -178,20 +178,24 @@ impl Window {
     }
 }
 
-/// A score that the best one reaches, and `more` others.
+/// A score that the best one reaches, and `more` others. `maxima` is scratch space.
 #[inline(always)]
-fn among_best(scores: &[Line<f32>], more: usize) -> f32 {
-    if more >= WIDTH / 2 {
+fn among_best(scores: &[Line<f32>], more: usize, maxima: &mut Vec<[f32; WIDTH]>) -> f32 {
+    // Twice as many lanes as are needed, so that few of the best scores share one.
+    let n_lines = more / (WIDTH / 2) + 1;
+    if n_lines > scores.len() {
         return f32::NEG_INFINITY;
     }
-    let mut by_lane = scores[0].0;
-    for line in &scores[1..] {
-        by_lane
-            .iter_mut()
-            .zip(line.0)
-            .for_each(|(best, it)| *best = if it > *best { it } else { *best });
+    maxima.clear();
+    maxima.resize(n_lines, [f32::NEG_INFINITY; WIDTH]);
+    for lines in scores.chunks(n_lines) {
+        for (maxima, line) in maxima.iter_mut().zip(lines) {
+            *maxima = std::array::from_fn(|lane| {
+                if line.0[lane] > maxima[lane] { line.0[lane] } else { maxima[lane] }
+            });
+        }
     }
-    *by_lane.select_nth_unstable_by(more, |a, b| b.total_cmp(a)).1
+    *maxima.as_flattened_mut().select_nth_unstable_by(more, |a, b| b.total_cmp(a)).1
 }
 
 impl<C: CellVisitor> Scan<'_, C> {
@@ -265,12 +269,12 @@ impl<C: CellVisitor> Scan<'_, C> {
         radii.resize(radii.len().next_multiple_of(LANES), 0.0);
         let (mut slots, mut open) = (vec![Vec::new(); cells.len()], vec![0u64; cells.len() + 1]);
         let active: Vec<_> = (0..).zip(batch).filter(|(_, it)| it.0.max_squared >= 0.0).collect();
-        let seeks_nearest = self.visitor.count().is_some();
+        let (seeks_nearest, mut maxima) = (self.visitor.count().is_some(), Vec::new());
         let rows = active.iter().map(|(_, it)| Precision::Double(it.0.coordinates));
         dispatch!(level(), simd => centres.score_all(simd, rows, #[inline(always)] |at, bounds, scores| {
             let (at, (query, _)) = active[at];
             let (radius, mut count) = (query.max_squared.sqrt(), 0);
-            let least = if seeks_nearest { among_best(scores, probes) } else { f32::NEG_INFINITY };
+            let least = if seeks_nearest { among_best(scores, probes, &mut maxima) } else { f32::NEG_INFINITY };
             for (panel, radii) in radii.chunks(WIDTH).enumerate() {
                 let best = scores[panel].at_least(simd, least);
                 if best == 0 {
