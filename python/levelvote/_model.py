@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from levelvote._core import Hierarchy, gather
+from levelvote._data.batches.batches import Grouping, align_new
 from levelvote._data.counts import Labels
 from levelvote._data.dataset import Dataset
+from levelvote._data.keys import index_keys, refuse_reordered
 from levelvote._data.labels import Classes
 from levelvote._data.sample import Queries
 from levelvote._geometry.landmark_graphs import LandmarkGraphs
@@ -139,6 +141,26 @@ class FittedModel(Record):
         """A row for each cluster."""
         return self.clusters.table(self.data.sample, self.classes)
 
+    def queries(self, X: Any, batch: Any = None) -> Queries:
+        """New rows, as queries. A new batch is aligned to the fitted points."""
+        data = self.data
+        if batch is None:
+            return data.locate(X)
+        data.space.refuse_to_move()
+        refuse_reordered(index_keys(X), batch=batch)
+        points = data.points_of(data.read(X))
+        grouping = Grouping.read(batch, len(points))
+        points, known, risks = align_new(
+            points, grouping, data.batches, data.sample.index, data.space
+        )
+        doubts = 1 - (1 - risks) * (1 - self.batch_doubts[known])
+        return data.sample.locate(points)._replace(doubt=doubts[grouping.codes])
+
+    @cached
+    def batch_doubts(self) -> Floats:
+        """See `Batches.doubts`."""
+        return np.zeros(1) if self.data.batches is None else self.data.batches.doubts(self.labels)
+
     def locate(self, queries: Queries) -> Ids:
         """The cluster of each query, or -1."""
         cluster = self.clusters.of_point[queries.nearest]
@@ -201,9 +223,26 @@ class FittedModel(Record):
                 posterior = posterior.with_background(policy.background, unvoted)
             if not policy.reject_outside:
                 codes[unvoted] = posterior.proba[unvoted].argmax(axis=1)
+            if (doubt := self._doubt(queries.take(chunk))) is not None:
+                posterior = posterior.with_doubt(doubt)
             if policy.min_confidence > 0:
                 codes[posterior.confidence() < policy.min_confidence] = -1
             yield chunk, codes, posterior
+
+    def _doubt(self, queries: Queries) -> Floats | None:
+        """That of each query's batch."""
+        if queries.doubt is not None or self.data.batches is None:
+            return queries.doubt
+        return np.asarray(self._point_doubts[queries.nearest])
+
+    @cached
+    def _point_doubts(self) -> Floats:
+        """The greatest among each point's rows."""
+        assert self.data.batches is not None
+        doubts = np.zeros(len(self.data.sample.index) + 1)  # the last is for absent rows
+        by_row = self.batch_doubts[self.data.batches.grouping.codes]
+        np.maximum.at(doubts, self.data.sample.point_of_row, by_row)
+        return doubts
 
     def _decide(self, queries: Queries, cluster: Ids) -> tuple[Ids, Floats]:
         """Each query's code and confidence."""

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from scipy.sparse import issparse
 
+from levelvote._data.batches.batches import Batches, Grouping
 from levelvote._data.checks import as_frame, as_rows, column_names, is_finite
 from levelvote._data.encoding import Encoding
 from levelvote._data.keys import Keys, index_keys
@@ -46,7 +47,8 @@ class Origin(Record):
 class Dataset(Record):
     """The `sample` of the rows, after their `encoding` (if they need one) and in their `space`.
 
-    `original` holds the rows as they came, unless the points are all that there is to know.
+    Rows of several `batches` are then aligned. `original` holds the rows as they came, unless the
+    points are all that there is to know.
     """
 
     origin: Origin
@@ -54,23 +56,35 @@ class Dataset(Record):
     original: Table | None
     encoding: Encoding | None
     space: Space
+    batches: Batches | None
     sample: Sample
 
     @classmethod
     def fit(
-        cls, origin: Origin, table: Table, weights: Floats | None, metric: str, scale: Scale
+        cls,
+        origin: Origin,
+        table: Table,
+        weights: Floats | None,
+        metric: str,
+        scale: Scale,
+        grouping: Grouping | None = None,
     ) -> Self:
-        """Encode and scale the rows, and merge the equal ones."""
+        """Encode, scale and align the rows, and merge the equal ones."""
         encoding = None if _is_plain(table) else Encoding.fit(table, weights, metric)
         if encoding and metric == "haversine":
             as_rows(table.numbers)  # a blank has no place on the globe
         rows = table.numbers if encoding is None else encoding.transform(table)
         space = Space.fit(rows, weights, metric, scale, encoding.layout if encoding else None)
-        sample = Sample.build(space.transform(rows), weights)
-        original = None if space.is_identity and not encoding else table
+        points, batches = space.transform(rows), None
+        if grouping is not None:
+            space.refuse_to_move()
+            batches = Batches.fit(grouping, points, weights)
+            points = batches.align(points, space)
+        sample = Sample.build(points, weights)
+        original = None if space.is_identity and not encoding and points is rows else table
         if original and table.columns is None and not issparse(table.numbers):
             original = Table(table.numbers.copy())  # the caller may reuse its array
-        return cls(origin, table.shape[1], original, encoding, space, sample)
+        return cls(origin, table.shape[1], original, encoding, space, batches, sample)
 
     @property
     def n_rows(self) -> int:
@@ -113,7 +127,12 @@ class Dataset(Record):
         return self.space.transform((self.encoding or self._fills).transform(table))
 
     def locate(self, X: Any) -> Queries:
-        """New rows, as queries."""
+        """New rows of no batch, as queries."""
+        if self.batches is not None and self.batches.alignment.moved.any():
+            raise ValueError(
+                "The fitted batches differ, so an answer depends on the row's batch. Pass "
+                "batch=, with the names of the fit or new ones."
+            )
         return self.sample.locate(self.points_of(self.read(X)))
 
     @cached

@@ -11,15 +11,20 @@ from levelvote._typing import Floats, Ids, Rows
 
 
 class Queries(NamedTuple):
-    """Transformed `rows`, each with its `nearest` fitted point and the `distance` to it."""
+    """Transformed `rows`, each with its `nearest` fitted point and the `distance` to it.
+
+    `doubt` is the chance that a row's batch was aligned wrongly, if it is not the nearest point's.
+    """
 
     rows: Rows
     nearest: Ids
     distance: Floats
+    doubt: Floats | None = None
 
     def take(self, which: slice | NDArray[np.bool_] | NDArray[np.integer]) -> "Queries":
         """A subset of the queries."""
-        return Queries(self.rows[which], self.nearest[which], self.distance[which])
+        doubt = None if self.doubt is None else self.doubt[which]
+        return Queries(self.rows[which], self.nearest[which], self.distance[which], doubt)
 
 
 class Sample(Record):
@@ -71,8 +76,8 @@ class Sample(Record):
         queries = self.own_queries()
         extra = np.arange(len(self.absent), dtype=np.int32) + len(self.index)
         if len(extra):
-            pairs = zip(queries, self.locate(self.absent), strict=True)
-            queries = Queries._make(np.concatenate(pair) for pair in pairs)
+            pairs = zip(queries[:3], self.locate(self.absent)[:3], strict=True)
+            queries = Queries(*(np.concatenate(pair) for pair in pairs))
         return queries, self.by_row(np.arange(len(self.index), dtype=np.int32), extra)
 
     def by_row(self, of_points: Ids, of_absent: Ids) -> Ids:

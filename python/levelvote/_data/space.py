@@ -72,6 +72,11 @@ class Space(Record):
         rows: Any = points if self.divisors is None else points * self.divisors
         return cast(Rows, rows.astype(points.dtype, copy=False))
 
+    def refuse_to_move(self) -> None:
+        """Batches cannot be aligned on the globe."""
+        if self.metric == "haversine":
+            raise ValueError("Places on the globe cannot be aligned. Leave out batch.")
+
     def to_euclidean(self, distance: float) -> float:
         """A distance in the user's units, as a distance between transformed rows."""
         if self.metric == "cosine":

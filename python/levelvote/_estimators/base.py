@@ -17,6 +17,7 @@ from levelvote._fitting.method import Method
 from levelvote._model import Explanation, FittedModel
 from levelvote._review.audit import Audit, draw_audit
 from levelvote._review.batch_shift import estimate_shift
+from levelvote._review.batches import batch_table
 from levelvote._review.label_check import suspect_labels
 from levelvote._review.shares import changed_share, count_shares
 from levelvote._review.suggest import suggest_new_rows, suggest_rows
@@ -39,7 +40,12 @@ class VotingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     verbose: bool
 
     def fit(
-        self, X: ArrayLike, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+        self,
+        X: ArrayLike,
+        y: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        batch: ArrayLike | None = None,
     ) -> Self:
         """Find the clusters of `X` and let the labels vote in them.
 
@@ -51,13 +57,16 @@ class VotingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             Integers or strings, with -1 or a missing value on unlabeled rows. None for no labels.
         sample_weight : array-like of shape (n_rows,), default=None
             How many times each row counts, in the density and in the vote.
+        batch : array-like of shape (n_rows,) or one name, default=None
+            Each row's sample, donor or instrument, as integers or strings. Batches that differ by
+            more than their classes' shares are aligned, so that one's labels serve for all.
 
         Returns
         -------
         self
         """
         with self._fitting(steps=3) as advance:
-            self.model_ = method_of(self).fit(X, y, sample_weight, advance)
+            self.model_ = method_of(self).fit(X, y, sample_weight, advance, batch)
         return self
 
     def relabel(self, y: ArrayLike | None) -> Self:
@@ -80,7 +89,12 @@ class VotingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def add(
-        self, X: ArrayLike, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+        self,
+        X: ArrayLike,
+        y: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        batch: ArrayLike | None = None,
     ) -> Self:
         """Fit again, on the fitted rows and labels followed by these. A loaded model can too.
 
@@ -92,6 +106,8 @@ class VotingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             Their labels, as for `fit`. New classes are welcome.
         sample_weight : array-like of shape (n_rows,), default=None
             How many times each of them counts.
+        batch : array-like of shape (n_rows,) or one name, default=None
+            Their batches, if the fit had any.
 
         Returns
         -------
@@ -100,26 +116,34 @@ class VotingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         model = self.model_
         with self._fitting(steps=3) as advance:
             self._check_columns(model, X)
-            self.model_ = method_of(self).add(model, X, y, sample_weight, advance)
+            self.model_ = method_of(self).add(model, X, y, sample_weight, advance, batch)
         return self
 
-    def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """The class of each row of `X`, or `unlabeled_` for a reject; shape (n_rows,)."""
-        with self._reading() as model:
-            return model.classes.decode(model.classify(self._queries(model, X)))
+    def predict(self, X: ArrayLike, *, batch: ArrayLike | None = None) -> NDArray[Any]:
+        """The class of each row of `X`, or `unlabeled_` for a reject; shape (n_rows,).
 
-    def predict_proba(self, X: ArrayLike) -> Floats:
-        """Probabilities of `classes_`, given that a row is of one; shape (n_rows, n_classes)."""
+        `batch` is as for `explain`.
+        """
         with self._reading() as model:
-            return model.proba(self._queries(model, X))
+            return model.classes.decode(model.classify(self._queries(model, X, batch)))
 
-    def explain(self, X: ArrayLike | None = None) -> Explanation:
+    def predict_proba(self, X: ArrayLike, *, batch: ArrayLike | None = None) -> Floats:
+        """Probabilities of `classes_`, given that a row is of one; shape (n_rows, n_classes).
+
+        `batch` is as for `explain`.
+        """
+        with self._reading() as model:
+            return model.proba(self._queries(model, X, batch))
+
+    def explain(self, X: ArrayLike | None = None, *, batch: ArrayLike | None = None) -> Explanation:
         """The class of each row, with its confidence, its cluster and the reason.
 
         Parameters
         ----------
         X : array-like of shape (n_rows, n_features), default=None
             The rows to explain. None for those of the fit.
+        batch : array-like of shape (n_rows,) or one name, default=None
+            Each row's batch, of the fit or new. Pass all rows of a new one together.
 
         Returns
         -------
@@ -127,11 +151,18 @@ class VotingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             Arrays `label`, `confidence`, `cluster` and `reason`, of shape (n_rows,).
         """
         with self._reading() as model:
-            return model.explain(None if X is None else self._queries(model, X))
+            return model.explain(self._queries_or_fitted(model, X, batch))
 
-    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+    def score(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        batch: ArrayLike | None = None,
+    ) -> float:
         """The share of the labeled rows that `predict` gets right. A reject counts as wrong."""
-        predicted = self.predict(X)
+        predicted = self.predict(X, batch=batch)
         weights = as_weights(sample_weight, len(predicted))
         refuse_reordered(index_keys(X), y=y, sample_weight=sample_weight)
         classes, codes = method_of(self).read_more_labels(self.model_, y, len(predicted), weights)
@@ -142,7 +173,12 @@ class VotingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return float(np.average(right, weights=None if weights is None else weights[labeled]))
 
     def suggest(
-        self, n: int = 10, *, X: ArrayLike | None = None, exclude: ArrayLike | None = None
+        self,
+        n: int = 10,
+        *,
+        X: ArrayLike | None = None,
+        batch: ArrayLike | None = None,
+        exclude: ArrayLike | None = None,
     ) -> NDArray[np.intp]:
         """The rows that are most worth labelling next, as a diverse batch.
 
@@ -152,6 +188,8 @@ class VotingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             How many rows to suggest. Fewer come back only if no more are left.
         X : array-like of shape (n_rows, n_features), default=None
             New rows to choose among, in place of the fitted ones. Give their labels to `add`.
+        batch : array-like of shape (n_rows,) or one name, default=None
+            The batches of `X`, as for `explain`.
         exclude : array-like, default=None
             Rows that cannot be labeled, as positions or as a mask. Their copies are left out too.
 
@@ -163,9 +201,8 @@ class VotingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_number("n", n, 0, whole=True)
         with self._reading() as model:
             exclude = [] if exclude is None else exclude
-            if X is None:
+            if (queries := self._queries_or_fitted(model, X, batch)) is None:
                 return suggest_rows(model, n, as_positions(exclude, model.data.n_rows))
-            queries = self._queries(model, X)
             return suggest_new_rows(model, n, as_positions(exclude, len(queries.rows)), queries)
 
     def audit(self, n: int = 300, *, random_state: int = 0) -> Audit:
@@ -222,7 +259,12 @@ class VotingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             return suspect_labels(model)
 
     def class_shares(
-        self, X: ArrayLike | None = None, groups: ArrayLike | None = None, *, level: float = 0.95
+        self,
+        X: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        *,
+        batch: ArrayLike | None = None,
+        level: float = 0.95,
     ) -> NDArray[np.void]:
         """The share of the rows that `predict` gives to each class, with an interval.
 
@@ -236,6 +278,8 @@ class VotingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             The rows to count. None for those of the fit, with their weights.
         groups : array-like of shape (n_rows,), default=None
             Integers or strings, such as each row's sample. Shares are then per group.
+        batch : array-like of shape (n_rows,) or one name, default=None
+            Each row's batch, of the fit or new. Pass all rows of a new one together.
         level : float, default=0.95
             The confidence level of the sampling part.
 
@@ -248,7 +292,7 @@ class VotingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_number("level", level, 0, 1, above=True)
         with self._reading() as model:
             refuse_reordered(model.data.origin.keys if X is None else index_keys(X), groups=groups)
-            queries = None if X is None else self._queries(model, X)
+            queries = self._queries_or_fitted(model, X, batch)
             return count_shares(model, queries, groups, level)
 
     def batch_shift(self, X: ArrayLike) -> Floats:
@@ -278,6 +322,7 @@ class VotingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     transduction_ = property(lambda self: self._cached("transduction"))
     cluster_labels_ = property(lambda self: self._cached("row_clusters"))
     clusters_ = property(lambda self: self._cached("cluster_table"))
+    batches_ = property(lambda self: batch_table(self.model_))
     cluster_votes_ = property(lambda self: self.model_.clusters.votes)
 
     @property
@@ -329,9 +374,16 @@ class VotingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         ):  # scikit-learn's check costs more than a one-row prediction
             validate_data(self, X, reset=False, skip_check_array=True)
 
-    def _queries(self, model: FittedModel, X: ArrayLike) -> Queries:
+    def _queries(self, model: FittedModel, X: ArrayLike, batch: ArrayLike | None) -> Queries:
         self._check_columns(model, X)
-        return model.data.locate(X)
+        return model.queries(X, batch)
+
+    def _queries_or_fitted(
+        self, model: FittedModel, X: ArrayLike | None, batch: ArrayLike | None
+    ) -> Queries | None:
+        if X is None and batch is not None:
+            raise ValueError("The fitted rows keep the batches of the fit. Pass batch only with X.")
+        return None if X is None else self._queries(model, X, batch)
 
 
 def method_of(estimator: VotingClassifier) -> Method:

@@ -100,6 +100,8 @@ class LevelSetClassifier(VotingClassifier):
     clusters_ : structured ndarray of shape (n_clusters,)
         Fields size, votes, class, purity, reason, representative (a row) and error_bound.
     cluster_votes_ : ndarray of shape (n_clusters, n_classes)
+    batches_ : structured ndarray of shape (n_batches,) or None
+        Fields batch, size, labels (their number), moved and doubt, if `fit` was given `batch`.
     level_path_ : structured ndarray of shape (n_levels,)
         Fields mass, log_level, coverage (the share of rows that the vote answers), clusters,
         purity, score and chosen, for each level tried.
@@ -210,11 +212,11 @@ class LevelSetClassifier(VotingClassifier):
         count = math.exp(self.log_threshold_ - TIE - density.log_quantum)
         return {"eps": self.bandwidth_, "min_samples": max(math.ceil(count), 1)}
 
-    def score_samples(self, X: ArrayLike) -> Floats:
+    def score_samples(self, X: ArrayLike, *, batch: ArrayLike | None = None) -> Floats:
         """The logarithm of the estimated density at each row of `X`; shape (n_rows,)."""
         with self._reading() as model:
             density = cast(LevelMembership, model.membership).density
-            return density.at(self._queries(model, X).rows)
+            return density.at(self._queries(model, X, batch).rows)
 
     @property
     def _level(self) -> LevelMembership:

@@ -67,6 +67,8 @@ class ClusterTreeClassifier(VotingClassifier):
     clusters_ : structured ndarray of shape (n_clusters,)
         Fields size, votes, class, purity, reason, representative (a row) and error_bound.
     cluster_votes_ : ndarray of shape (n_clusters, n_classes)
+    batches_ : structured ndarray of shape (n_batches,) or None
+        Fields batch, size, labels (their number), moved and doubt, if `fit` was given `batch`.
     expert_weights_ : dict of str to float
         The weight of "fine graph", "broad graph", "forest" and "kernel" in the spreading. If the
         last two lead, the labels showed that the geometry does not fit the classes. Empty if fewer

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from levelvote._data.batches.batches import Grouping
 from levelvote._data.checks import as_weights, check_number
 from levelvote._data.counts import Labels
 from levelvote._data.dataset import Dataset, Origin
@@ -59,16 +60,18 @@ class Method(Record, ABC):
         y: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
         advance: Callable[[], object] = lambda: None,
+        batch: Any = None,
     ) -> FittedModel:
         """`advance` is called after each of the three stages."""
         origin = Origin.of(X, mixed=self.TAKES_ANY_COLUMNS)
-        refuse_reordered(origin.keys, y=y, sample_weight=sample_weight)
+        refuse_reordered(origin.keys, y=y, sample_weight=sample_weight, batch=batch)
         table = origin.read(X)
         weights = as_weights(sample_weight, table.shape[0])
         if type(y) is np.ndarray and y.dtype.kind == "f" and np.isnan(y).all():
             raise ValueError("y holds only NaN. To start without labels, call fit(X).")
         classes, codes = self.read_labels(y, table.shape[0], weights)
-        return self._fit(origin, table, weights, classes, codes, advance)
+        grouping = None if batch is None else Grouping.read(batch, table.shape[0])
+        return self._fit(origin, table, weights, grouping, classes, codes, advance)
 
     def add(
         self,
@@ -77,11 +80,19 @@ class Method(Record, ABC):
         y: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
         advance: Callable[[], object] = lambda: None,
+        batch: Any = None,
     ) -> FittedModel:
         """The model of the `model`'s rows and labels, followed by these."""
-        refuse_reordered(index_keys(X), y=y, sample_weight=sample_weight)
+        refuse_reordered(index_keys(X), y=y, sample_weight=sample_weight, batch=batch)
         data, more = model.data, model.data.read(X)
-        sizes = data.n_rows, more.shape[0]
+        sizes, grouping = (data.n_rows, more.shape[0]), None
+        if (batch is None) != (data.batches is None):
+            raise ValueError(
+                "Either the fitted rows or the added ones have no batch. Pass batch= to both fit "
+                "and add; one name serves for all rows."
+            )
+        if data.batches is not None:
+            grouping = data.batches.grouping.append(Grouping.read(batch, sizes[1]))
         parts, weights = (data.sample.row_weights, sample_weight), None
         if any(part is not None for part in parts):
             filled = (np.ones(n) if it is None else it for it, n in zip(parts, sizes, strict=True))
@@ -92,7 +103,7 @@ class Method(Record, ABC):
         codes = np.concatenate([old, classes.translate(new, codes)])
         self._check_labels(classes, codes)
         origin, table = replace(data.origin, keys=None), data.table().append(more)
-        return self._fit(origin, table, weights, classes, codes, advance)
+        return self._fit(origin, table, weights, grouping, classes, codes, advance)
 
     def relabel(self, model: FittedModel, y: ArrayLike | None) -> FittedModel:
         """The `model` under other labels."""
@@ -133,11 +144,12 @@ class Method(Record, ABC):
         origin: Origin,
         table: Table,
         weights: Floats | None,
+        grouping: Grouping | None,
         classes: Classes,
         codes: Ids,
         advance: Callable[[], object],
     ) -> FittedModel:
-        data = Dataset.fit(origin, table, weights, self.metric, self.scale)
+        data = Dataset.fit(origin, table, weights, self.metric, self.scale, grouping)
         labels = Labels.from_codes(data.sample, classes, codes)
         advance()
         geometry = self.fit_geometry(data, labels)

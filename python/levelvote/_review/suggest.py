@@ -7,6 +7,7 @@ from levelvote._core import Index
 from levelvote._data.sample import Queries, stride
 from levelvote._model import FittedModel
 from levelvote._review.acquisition import most_informative, most_representative
+from levelvote._review.batches import in_unlabeled_batches
 from levelvote._typing import Bools, Floats, Ids
 from levelvote._vote.clusters import UNLABELED_CLUSTER, Clusters
 
@@ -34,7 +35,7 @@ def suggest_rows(model: FittedModel, n: int, excluded: NDArray[np.intp]) -> NDAr
     chosen = np.r_[peaks, picks]
     if len(chosen) < n and len(rest := np.flatnonzero(allowed[:-1])):
         chosen = np.r_[chosen, rest[stride(len(rest), n - len(chosen))]]
-    return sample.first_rows(chosen.astype(np.int32))
+    return in_unlabeled_batches(model, sample.first_rows(chosen.astype(np.int32)), excluded)
 
 
 def suggest_new_rows(

@@ -30,6 +30,11 @@ class Posterior(NamedTuple):
         """The probability that each row is of its likeliest class."""
         return np.asarray(self.proba.max(axis=1) * self.support)
 
+    def with_doubt(self, doubt: Floats) -> "Posterior":
+        """Allow for each row's chance of lying in the wrong place, where it may be of any class."""
+        spread = (doubt / self.proba.shape[1])[:, None]
+        return self._replace(proba=self.proba * (1 - doubt)[:, None] + spread)
+
     def with_background(self, code: int, unvoted: Bools) -> "Posterior":
         """Favour class `code` at the `unvoted` rows, and give it those that lack support."""
         kept = np.where(unvoted, np.minimum(2 * self.support, 1), 1)

@@ -49,6 +49,7 @@ def migrate(archive: Archive) -> _Node:
         "data": {
             "table": {"kind": "table", "numbers": rows, "categories": [], "columns": None},
             "encoding": None,
+            "batches": None,
             "transformed": True,
             "weights": state["_sample"]["row_weights"],
             "space": {"single": False} | state["_space"] | {"kind": "space"},

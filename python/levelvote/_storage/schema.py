@@ -7,6 +7,8 @@ that takes the old name. To change what is stored, raise the format and add a mi
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from levelvote._data.batches.alignment import Alignment
+from levelvote._data.batches.batches import Batches, Grouping
 from levelvote._data.counts import Labels
 from levelvote._data.dataset import Dataset, Origin
 from levelvote._data.encoding import Encoding
@@ -90,6 +92,10 @@ def _read_fields(node: Any, codecs: dict[str, Codec], context: Any) -> dict[str,
     return {key: it.read(it.write and node[key], context) for key, it in codecs.items()}
 
 
+def _build_grouping(names: Any, codes: Any) -> Grouping:
+    return Grouping(names, as_ids(codes, len(names)))
+
+
 # Another section, a tuple of them, or None.
 SECTION = Codec(_write, _read)
 
@@ -103,6 +109,9 @@ SECTIONS = {
     ),
     "projection": Section(SparseProjection, "kept axes"),
     "space": Section(Space, "metric divisors single"),
+    "batches": Section(Batches, "", {"grouping": SECTION, "alignment": SECTION}),
+    "grouping": Section(Grouping, "names codes", {}, _build_grouping),
+    "alignment": Section(Alignment, "centre unit axes changes offsets risks"),
     "classes": Section(Classes, "names marker"),
     "policy": Section(Policy, "reject_outside min_confidence background calibrated"),
     "clusters": Section(
@@ -159,7 +168,7 @@ SECTIONS = {
     "view": Section(View, "centre scale compress axes"),
 }
 
-_DATA = {"n_features": VALUE} | dict.fromkeys(("origin", "encoding", "space"), SECTION)
+_DATA = {"n_features": VALUE} | dict.fromkeys(("origin", "encoding", "space", "batches"), SECTION)
 _ANSWERS = dict.fromkeys(("clusters", "membership", "outside", "policy", "density"), SECTION) | {
     "point_codes": IDS_BY_POINT
 }
@@ -202,6 +211,8 @@ def _build_data(node: dict[str, Any]) -> Dataset:
     original, encoding = None if node["transformed"] else table, fields["encoding"]
     points = encoding.transform(table) if encoding else table.numbers
     points = fields["space"].transform(points) if original else points
+    if batches := fields["batches"]:
+        points = batches.align(points, fields["space"])
     return Dataset(original=original, sample=Sample.build(points, node["weights"]), **fields)
 
 
