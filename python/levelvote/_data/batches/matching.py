@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from levelvote._data.batches.mixture import Mixture, covariance, posteriors, power
-from levelvote._data.batches.registration import Affine, Registration
+from levelvote._data.batches.registration import APART, Affine, Registration
 from levelvote._data.batches.two_samples import Cells, overlap
 from levelvote._data.sample import stride
 from levelvote._runtime.record import Record, cached
@@ -125,9 +125,9 @@ class _Search:
     def risk(self, chosen: Affine) -> float:
         """The share of the points that the maps, by their merits, put elsewhere than this one."""
         points, whitening = self.registration.points, self.registration.mixture.whitening
-        gaps = [(((it(points) - chosen(points)) @ whitening) ** 2).mean(axis=1) for it in self.maps]
+        gaps = [(((it(points) - chosen(points)) @ whitening) ** 2).sum(axis=1) for it in self.maps]
         chances = posteriors(np.array([self.merits]) / _MERIT_NOISE)[0][0]
-        return float(chances @ _saturate(np.array(gaps)).mean(axis=1))
+        return float(chances @ _saturate((np.array(gaps) / APART**2) ** 3).mean(axis=1))
 
 
 def _distortion(matrix: Floats, scatter: Floats) -> float:

@@ -14,9 +14,9 @@ from levelvote._data.batches.mixture import Mixture, blur, covariance, k_means, 
 from levelvote._data.sample import stride
 from levelvote._typing import Floats
 
+APART = 5  # in the components' deviations: closer points are mostly of one class
 _ROUNDS = 10
 _TRIAL_POINTS = 100
-_APART = 5  # in the components' deviations; closer starts mostly end in one map
 _UNMATCHED = 0.05  # the share of points, before any is seen, that are of no component
 _STIFFNESS = 0.01  # for each dimension, the weight of a full matrix's start against the points
 
@@ -64,7 +64,7 @@ class Registration:
         trial = Registration(points[stride(len(points), _TRIAL_POINTS)], mixture)
         fits = np.array([trial.likelihood(affine) for affine in maps])
         gaps = (((offsets - offsets[fits.argmax()]) @ mixture.whitening) ** 2).sum(axis=1)
-        return [maps[fits.argmax()], maps[np.where(gaps > _APART**2, fits, -np.inf).argmax()]]
+        return [maps[fits.argmax()], maps[np.where(gaps > APART**2, fits, -np.inf).argmax()]]
 
     def equal_variances(self) -> Affine:
         """The map that gives each column the mixture's mean and variance."""
