@@ -67,7 +67,8 @@ SAME = {
     "named clusters": extended("leiden_0.5", [f"c{i % 4}" for i in range(60)]),
     "the truth": extended("truth", TRUTH),
     "repeated dates": extended("seen", [f"{i % 3 + 1} Jan 2024" for i in range(60)]),
-    "sentences": extended("note", [f"we saw it on day {i % 3} of the trial" for i in range(60)]),
+    "sentences": extended("seen", [f"we saw it on day {i % 3} of the trial" for i in range(60)]),
+    "remarks": extended("Remarks", ["ok", "check"] * 30),
     "barcodes": extended("cell", [f"AC{i}-1" for i in range(60)]),
     "empty column": extended("", [""] * 60),
 }
@@ -96,6 +97,7 @@ REFUSED = {
         'line 22, column "dose": "n.d."',
     ),
     "totals": (CLEAN + "Total,,,1.5,2.5,\n", "line 62 looks like a row of totals"),
+    "footnote": (CLEAN + "Source: the lab\n", "line 62 looks like a note below"),
     "extra cell": (CLEAN.replace("Café 3,", "Café, 3,"), "line 5 has more cells"),
     "open quote": (CLEAN.replace("Café 30", '"Café 30'), "line 32"),
     "no header": (cells()[1:], "line 1 holds numbers.*--header-line 0"),

@@ -27,6 +27,7 @@ _CLASS_NAME = re.compile(
     r"|(.*[\W_])?(clusters?|leiden|louvain|snn_res)([\W_]+(r|res)?[\W_]*[\d.]+)?",
     re.IGNORECASE,
 )
+_NOTE_NAME = re.compile(r"(note|remark|comment)s?", re.IGNORECASE)
 _SERIAL_NAME = re.compile(r"(id|key|number|[\W_](no|nr)\.?|#)$", re.IGNORECASE)
 _TIME_NAME = re.compile(r"(^|[\W_])(date|datetime|timestamp)$|^(gps[\W_]?)?time$", re.IGNORECASE)
 _JUDGED_ROWS = 2000
@@ -121,6 +122,8 @@ def _objection(title: str, rows: pa.Table, name: str, kind: str) -> str | None:
         return "time"
     if not len(some):
         return "empty"
+    if kind != NUMBER and _NOTE_NAME.fullmatch(title):
+        return "text"
     if kind != NUMBER:
         return "classes" if _CLASS_NAME.fullmatch(title) else _objection_to_words(column, some)
     if not cells.is_text(some) and not cells.is_numeric(some):

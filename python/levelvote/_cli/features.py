@@ -1,5 +1,6 @@
 """The features of some rows as the model takes them, or an error that names the cell."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -81,6 +82,8 @@ class Features:
             faults.append((np.abs(arrays[0]) > 90, beyond))
         if self.table.is_sheet and _ends_in_totals(rows, [a for a in arrays if a.ndim == 1]):
             faults.append((np.arange(len(rows)) == len(rows) - 1, "looks like a row of totals"))
+        if self.table.is_sheet and self.table.names[0] not in self.names:
+            faults.append((_footnotes(rows), "looks like a note below the table"))
         return faults
 
     def _refusal(
@@ -143,6 +146,17 @@ def _arrow(part: Any) -> pa.Array:
     if isinstance(part, np.ndarray) and part.ndim == 2:
         return pa.FixedSizeListArray.from_arrays(pa.array(part.ravel()), part.shape[1])
     return part if isinstance(part, pa.Array) else pa.array(part)
+
+
+def _footnotes(rows: pa.Table) -> Bools:
+    """The last rows, as far as they hold nothing but some words in the first of many columns."""
+    notes = np.zeros(len(rows), dtype=bool)
+    for row in reversed(range(len(rows) * (rows.num_columns > 2))):
+        first, *others = (cells.texts(column[row : row + 1])[0].as_py() for column in rows.columns)
+        if any(others) or re.fullmatch(r"\S*\d\S*|", first):
+            break
+        notes[row] = True
+    return notes
 
 
 def _ends_in_totals(rows: pa.Table, numbers: Sequence[Floats]) -> bool:
