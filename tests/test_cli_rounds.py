@@ -94,3 +94,23 @@ def test_an_audit_of_other_labels_or_rows_is_refused(audited):
         run(*command)
     with pytest.raises(ValueError, match="needs --audit"):
         run(*command[:4], "--at-least", "0.9")
+
+
+def test_labels_carry_to_a_shifted_batch():
+    rng, codes = np.random.default_rng(0), np.arange(900) % 3
+    X = 6 * np.eye(6)[codes] * [1, 1.5, 2, 0, 0, 0] + rng.normal(size=(900, 6))
+    frame = pd.DataFrame(X + np.repeat([0, 4, -4], 300)[:, None], columns=list("abcdef"))
+    frame["donor"], frame["label"] = np.repeat(["Ann", "Bo", "Cy"], 300), -1
+    frame.loc[:14, "label"] = codes[:15]
+    frame[:600].to_csv("t.csv", index=False)
+    printed = run("classify", "t.csv", "--batch", "donor", "-o", "out.csv", "--save", "model.lv")
+    assert "donor (batch)" in printed
+    assert re.search("Batches: +2, .*no label in Bo\n", printed)
+    assert np.mean(np.array(column("prediction"), int) == codes[:600]) > 0.98
+    for new in (frame[600:], frame[600:].drop(columns="donor")):
+        new.to_csv("new.csv", index=False)
+        for command in (["predict"], ["add", "--save", "more.lv"]):
+            run(*command, "model.lv", "new.csv", "-o", "out.csv")
+            assert np.mean(np.array(column("prediction"), int) == codes[600:]) > 0.98
+    with pytest.raises(ValueError, match='no column "plate"'):
+        run("predict", "model.lv", "new.csv", "--batch", "plate", "-o", "out.csv")

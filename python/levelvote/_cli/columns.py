@@ -48,7 +48,7 @@ def choose_features(
     if wishes.features or wishes.text or wishes.vectors:
         named = [name for name in table.named(wishes.features, "--features") if name not in ignored]
         for name in named:
-            if roles.get(name) in ("labels", "text"):
+            if roles.get(name) in ("labels", "text", "batch"):
                 raise ValueError(f'"{name}" holds the {roles[name]}. Take it out of --features.')
         kinds = {name: _kind(rows[name]) for name in named}
         if wishes.text or wishes.vectors:
@@ -179,6 +179,8 @@ def _refuse_numbers_as_header(
     table: Table, kinds: Mapping[str, str], roles: Mapping[str, str]
 ) -> None:
     titles = [table.titles[table.names.index(name)] for name in kinds if kinds[name] == NUMBER]
+    if len(titles) > 4 and titles == list(map(str, range(len(titles)))):  # as pandas names them
+        return
     if (
         titles
         and "labels" not in roles.values()

@@ -15,7 +15,15 @@ from levelvote._cli.answers import Part, answer_columns, beside, write_answers, 
 from levelvote._cli.audit_file import AuditFile, write_audit
 from levelvote._cli.batch_file import guesses, write_batch
 from levelvote._cli.files import check_suffix, check_targets, open_table
-from levelvote._cli.fitting import Problem, as_estimator, describe_change, fit, read_problem
+from levelvote._cli.fitting import (
+    Problem,
+    as_estimator,
+    batches_of,
+    describe_change,
+    fit,
+    read_problem,
+    roles_of,
+)
 from levelvote._cli.labels import gather_labels, label_column
 from levelvote._cli.matching import Target
 from levelvote._cli.model_file import completed, features_for, load_model, save_model
@@ -103,14 +111,15 @@ def predict(
     """Answer a table batch by batch, and score its labels if it has any. Returns the summary."""
     check_targets([output], [model_path, *job.sources])
     check_suffix(output, SUFFIXES)
-    model, named = load_model(model_path).model, job.labelling.label is not None
+    model, asked = load_model(model_path).model, job
     if not len(model.classes.names):
         raise ValueError(f"{model_path} was fitted without labels. Label some rows and fit again.")
     job = completed(job, model)
     table = open_table(job.path, job.dialect)
-    label = label_column(table, job, optional=not named)
+    roles_of(table, asked)  # a column that was asked for must be there; one of the fit's need not
+    label = label_column(table, job, optional=True)
     groups = shares_by and table.column(shares_by, "Correct --shares-by.")
-    at_once = groups or job.columns.vectors
+    at_once = groups or job.columns.vectors or job.columns.batch or model.data.batches
     chunks = iter([table.read()] if at_once else (pa.table(batch) for batch in table.batches()))
     first = next(chunks)
     features = features_for(model, table, first, job)
@@ -121,7 +130,8 @@ def predict(
         start = 0
         for rows in chain([first], chunks):
             X, usable = features.read(rows, start)
-            queries = model.data.locate(X) if usable.any() else None
+            batch = batches_of(table, rows, usable, job.columns.batch, model)
+            queries = model.queries(X, batch) if usable.any() else None
             answers = answer_columns(model, queries and model.explain(queries), usable)
             if label:
                 given = cells.texts(rows[label]).to_pylist()
@@ -143,16 +153,19 @@ def add(model_path: Path, job: Job, save: Path, output: Path | None, verbatim: b
     """Fit a saved model's rows and a table's together. Returns the summary."""
     check_targets([save, output], [model_path, *job.sources])
     check_suffix(output, SUFFIXES)
-    saved, named = load_model(model_path), job.labelling.label is not None
+    saved, asked = load_model(model_path), job
     job, known = completed(job, saved.model), saved.model.classes.names.tolist()
     table = open_table(job.path, job.dialect)
-    rows, label = table.read(), label_column(table, job, optional=not named)
+    roles_of(table, asked)
+    rows = table.read()
     features = features_for(saved.model, table, rows, job)
     labels = gather_labels(
-        Target(table, rows, features.names, job.labelling.id), job, known, label is None
+        Target(table, rows, features.names, job.labelling.id), job, known, optional=True
     )
     problem = Problem.of(job, features, {}, rows, labels)
-    model = METHODS[saved.estimator].of(saved.parameters).add(saved.model, problem.X, problem.y)
+    batch = batches_of(table, rows, problem.usable, job.columns.batch, saved.model)
+    method = METHODS[saved.estimator].of(saved.parameters)
+    model = method.add(saved.model, problem.X, problem.y, batch=batch)
     with ExitStack() as drafts:
         lines = summary.describe_reading(problem, model)
         if output is not None:

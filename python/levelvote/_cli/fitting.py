@@ -120,9 +120,40 @@ def roles_of(table: Table, job: Job, *, optional: bool = False) -> dict[str, str
     roles = dict.fromkeys(table.named(job.columns.text, "--text"), "text")
     if job.labelling.id is not None:
         roles[table.column(job.labelling.id, "Correct --id.")] = "id"
+    if job.columns.batch is not None and (not optional or table.matches(job.columns.batch)):
+        roles[table.column(job.columns.batch, "Correct --batch.")] = "batch"
     if label := label_column(table, job, optional=optional):
         roles[label] = "labels"
     return roles
+
+
+def batches_of(
+    table: Table,
+    rows: pa.Table,
+    usable: Bools,
+    column: str | None,
+    model: FittedModel | None = None,
+) -> Any:
+    """The batch of each usable row, as the `model` names it if there is one.
+
+    To a model with batches, a table that lacks their column is one batch, named after its file.
+    """
+    fitted = model.data.batches if model else None
+    if fitted is not None and not (column and table.matches(column)):
+        return np.full(np.count_nonzero(usable), table.path.name, dtype=object)
+    if column is None:
+        return None
+    column = table.column(column, "Correct --batch.")
+    encoded = cells.categories(rows[column])
+    if (blank := np.asarray(encoded.is_null()) & usable).any():
+        raise ValueError(
+            f'{table.where(int(blank.argmax()))} has no batch in column "{column}". Name each '
+            "row's batch, or leave out --batch."
+        )
+    names = encoded.dictionary.to_pylist()
+    if fitted is not None and fitted.grouping.names.dtype.kind in "iu":
+        names = [int(name) if name.isdecimal() else name for name in names]
+    return np.array(names, dtype=object)[encoded.indices.filter(usable).to_numpy()]
 
 
 def method_of(problem: Problem) -> TreeMethod:
@@ -144,8 +175,9 @@ def method_of(problem: Problem) -> TreeMethod:
 def fit(problem: Problem) -> FittedModel:
     """Fit the usable rows. The estimator is left out, as scikit-learn takes a second to import."""
     with progress("Fitting", total=3) as advance, warnings.catch_warnings():
+        batch = batches_of(problem.table, problem.rows, problem.usable, problem.job.columns.batch)
         warnings.filterwarnings("ignore", ".*misspelling")  # the summary has it
-        return method_of(problem).fit(problem.X, problem.y, advance=lambda: advance(1))
+        return method_of(problem).fit(problem.X, problem.y, None, lambda: advance(1), batch)
 
 
 def describe_change(problem: Problem, model: FittedModel) -> list[str]:

@@ -18,7 +18,15 @@ from levelvote._model import FittedModel
 from levelvote._storage.model_file import ModelFile
 
 # The options that hold for later tables too.
-_KEPT = ("encoding", "decimal_comma", "skip_bad_rows", "label", "unlabeled", "exact_labels")
+_KEPT = (
+    "encoding",
+    "decimal_comma",
+    "skip_bad_rows",
+    "batch",
+    "label",
+    "unlabeled",
+    "exact_labels",
+)
 
 
 def save_model(problem: Problem, model: FittedModel, path: Path) -> None:

@@ -71,6 +71,9 @@ class Columns:
     vectors: Annotated[
         Path | None, option("Classify by this file's vector for each row.", metavar="FILE")
     ] = None
+    batch: Annotated[
+        str | None, option("The column of batches, such as donors, to align.", metavar="COLUMN")
+    ] = None
     skip_bad_rows: Annotated[
         bool | None, option("Leave rows with an unreadable number unclassified, and go on.")
     ] = None

@@ -18,6 +18,7 @@ from levelvote._cli.table import take
 from levelvote._cli.terminal import aligned, counted, listed
 from levelvote._data.sample import Queries
 from levelvote._model import FittedModel
+from levelvote._review.batches import batch_table
 from levelvote._review.shares import count_shares
 from levelvote._typing import Bools
 
@@ -65,6 +66,12 @@ def describe_reading(problem: Problem, model: FittedModel) -> list[str]:
     if problem.left_out:
         lines.append(f"Left out:  {listed(explained(problem.left_out), 20)}")
     lines.append(f"Scaling:   {scaling} {features.metric} distance")
+    if (batches := batch_table(model)) is not None:
+        lines.append(
+            f"Batches:   {len(batches):,}, of which {batches['moved'].sum():,} were aligned"
+        )
+        if len(bare := batches["batch"][batches["labels"] == 0]):
+            lines[-1] += f"; no label in {listed(bare)}"
     if len(bad := np.flatnonzero(~problem.usable)):
         places = listed(table.places(bad[:_MAX_FINDINGS].tolist())) + ", ..." * (
             len(bad) > _MAX_FINDINGS
