@@ -86,7 +86,7 @@ class Branches(Record):
         return np.bincount(self.of_point + 1, minlength=len(self.parents) + 1)[1:]
 
     @cached
-    def spans(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    def spans(self) -> tuple[Ids, Ids]:
         """Each branch's rank in depth-first order, and the rank after its last descendant."""
         counts = with_descendants(self.parents, np.ones(len(self.parents), dtype=np.intp))
         starts, free = [0] * len(counts), [1] * len(counts)
@@ -96,7 +96,7 @@ class Branches(Record):
             if parent >= 0:
                 starts[branch], free[branch] = free[parent], free[parent] + 1
                 free[parent] += count
-        return np.array(starts), np.array(starts) + counts
+        return np.array(starts, np.int32), (starts + counts).astype(np.int32)
 
     def total(self, points: Ids, values: Floats) -> Floats:
         """The sum of the `values` at those of the `points` that lie in or below each branch."""

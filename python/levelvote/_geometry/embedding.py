@@ -23,7 +23,8 @@ def embed_for_display(points: Rows, neighbors: Ids) -> NDArray[np.float32]:
     plane = embed(neighbors[:, :_NEIGHBORS], _start(points, 2), repulsion=10.0, epochs=150)
     # A small group has few points to push it open, and would be one dot.
     noise = np.random.default_rng(1).standard_normal(plane.shape, dtype=np.float32)
-    return plane + noise / np.float32(len(plane) ** 0.25)
+    plane += noise / len(plane) ** 0.25
+    return plane
 
 
 def _start(points: Rows, dim: int) -> NDArray[np.float32]:

@@ -71,7 +71,7 @@ def most_informative(graph: Graph, need: Floats, known: Ids, n: int) -> Ids:
         gains[picks] = -1
         picks.append(best := int(gains.argmax()))
         covariance = covariance - np.outer(covariance[best], covariance[best] / variances[best])
-    return nodes[picks]
+    return np.asarray(nodes[picks])
 
 
 def _sample(need: Floats, size: int) -> tuple[Ids, NDArray[np.intp]]:

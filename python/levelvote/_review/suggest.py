@@ -89,7 +89,8 @@ def _pick(
     landmarks, embedding = geometry.graphs.landmarks, geometry.embedding
     known = landmarks.anchors.landmarks[np.r_[model.labels.counts.groups, asked], 0]
     while len(picks) < n and need.any():
-        arguments = np.bincount(nodes, need, len(landmarks)), np.unique(known), n - len(picks)
+        by_node = np.bincount(nodes, need, len(landmarks)).astype(np.float64)
+        arguments = by_node, np.unique(known), n - len(picks)
         if embedding is not None and _few_labels(model):
             chosen = most_representative(embedding[landmarks.points], *arguments)
         else:

@@ -88,7 +88,7 @@ def _disputed(index: Index, codes: Ids, spreading: Spreading) -> NDArray[np.intp
     """
     points, claimed = np.arange(len(index), dtype=np.int32), np.flatnonzero(codes >= 0)
     queries = Queries(index.points, points, np.zeros(len(index)))
-    return claimed[spreading.classify(queries, claimed) != codes[claimed]]
+    return np.asarray(claimed[spreading.classify(queries, claimed) != codes[claimed]])
 
 
 def _answering(

@@ -31,7 +31,7 @@ def new_classes(branches: Branches, labels: LabelCounts, spreading: Spreading) -
     np.minimum.at(densest, branches.of_point[labels.groups], branches.joins[labels.groups])
     densest = with_descendants(branches.parents, densest[:-1], min)
     missed = np.isinf(densest) | (densest > branches.height(CORE)) & (expected >= _MANY_EXPECTED)
-    candidates = missed & (branches.gap >= CLEAR_DIP) & (expected > 0)
+    candidates: Bools = missed & (branches.gap >= CLEAR_DIP) & (expected > 0)
     candidates[0] = False
     if not candidates.any():
         return candidates
