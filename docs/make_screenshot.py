@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from sklearn.datasets import load_digits
+
 from tests.browsing import Tab, chromium, serving
 
 FIGURE = Path(__file__).resolve().parent / "figures" / "page.png"

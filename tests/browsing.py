@@ -62,8 +62,8 @@ class Tab:
             return self.press(key)
         self.page.keyboard.press("/")
         self.page.keyboard.insert_text(name)
-        if self.page.locator(".choice[aria-current=true] .name").text_content() != name:
-            self.page.keyboard.press("ArrowUp")  # to the new class, which is listed last
+        for _ in range(self.page.locator(".choice .name").all_text_contents().index(name)):
+            self.page.keyboard.press("ArrowDown")
         return self.press("Enter")
 
     def answer(self, truth, n_rows):

@@ -97,6 +97,16 @@ def test_skips_and_undo_outlive_a_restart():
     assert start().counts() == dict.fromkeys(CLASSES, 3)
 
 
+def test_groups_are_marked_until_they_have_a_label():
+    tab = start(UNLABELED)
+    for row in range(3):
+        marks = tab.settled()["clusters"]
+        assert sorted(mark["row"] % 3 for mark in marks) == list(range(row, 3))
+        assert {mark["size"] for mark in marks} == {20}
+        tab.label(row, TRUTH[row])
+    assert tab.settled()["clusters"] == []
+
+
 def test_the_rows_run_out():
     tab = start(cells()[:13])
     for _ in range(3):
@@ -266,7 +276,8 @@ def test_an_audit_hides_the_model_resumes_and_agrees_with_classify():
     tab = start(cells())
     state = tab("start_audit", size=30, at_least=0.8)["state"]
     assert column("at_least", "l-audit.csv") == ["0.8"] * 30
-    assert state["next"]["guesses"] == state["next"]["compared"] == state["suspects"] == []
+    assert state["next"]["guesses"] == state["suspects"] == []
+    assert state["next"]["compared"] == [""]  # all rows
     assert tab.read("classes") == tab.read("confidence") == b""
     with pytest.raises(ValueError, match="frozen"):
         tab.label(20, "B cell")

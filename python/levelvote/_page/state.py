@@ -10,9 +10,10 @@ from levelvote._page.labels import SKIPPED
 if TYPE_CHECKING:
     from levelvote._page.session import Session
 
+_ALL_ROWS = ""  # no class has this name
 _COMPARED_CLASSES = 3
 _MOST_MARKS = 600
-_MOST_SUSPECTS = 4
+_MOST_SUSPECTS = 3
 
 
 def revision(session: "Session") -> int:
@@ -59,8 +60,11 @@ def card(session: "Session", row: int) -> dict[str, Any]:
     guesses = [] if session.stage == "audit" else vote.guesses([row])[0]
     ids = sorted(labels.id_of(name) for name, _ in guesses[:_COMPARED_CLASSES])
     sampled = vote.ids[table.sample]
-    return table.card(row, [sampled == own for own in ids]) | {
-        "compared": [labels.names[own] for own in ids],
+    members = {labels.names[own]: sampled == own for own in ids}
+    if len(members) < 2:
+        members = {_ALL_ROWS: np.ones(len(sampled), dtype=bool)}
+    return table.card(row, list(members.values())) | {
+        "compared": list(members),
         "guesses": guesses,
         "label": labels.name_of(row),
         "removable": labels.file.entries.get(row, (SKIPPED,)) != (SKIPPED,),

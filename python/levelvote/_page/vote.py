@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from levelvote._estimators.base import VotingClassifier
 from levelvote._review.plane import in_plane
+from levelvote._review.unlabeled_groups import unlabeled_groups
 from levelvote._runtime.record import cached
 from levelvote._runtime.threads import threads
 
@@ -32,12 +33,9 @@ class Vote:
         with threads(model.n_jobs):
             self.ids = ids[model.model_.row_codes()]
             self._queries, self._position = model.model_.queries_by_row(None)
+            groups = unlabeled_groups(model.model_, _MOST_CLUSTERS)
         self.shares = np.bincount(self.ids) / len(self.ids)
-        clusters = model.clusters_[model.clusters_["reason"] == "unlabeled cluster"]
-        self.unlabeled_clusters = [
-            {"row": int(cluster["representative"]), "size": int(cluster["size"])}
-            for cluster in clusters[np.argsort(-clusters["size"], kind="stable")[:_MOST_CLUSTERS]]
-        ]
+        self.unlabeled_clusters = [{"row": row, "size": round(size)} for row, size in groups]
         self._guesses: dict[int, list[tuple[str, float]]] = {}
 
     def guesses(self, rows: Sequence[int]) -> list[list[tuple[str, float]]]:

@@ -37,7 +37,7 @@ export function picture(app, { row, picture: name }) {
 
 function comparison(app, { columns, compared }) {
   const heading = (name) =>
-    h("th", { scope: "col", title: name }, swatch(app.colourOf(name)), name);
+    h("th", { scope: "col", title: name }, swatch(app.colourOf(name)), name || "All rows");
   const line = (column) =>
     h(
       "tr",
@@ -49,8 +49,7 @@ function comparison(app, { columns, compared }) {
   return h(
     "table.values",
     {},
-    compared.length > 0 &&
-      h("caption", {}, "A class's median and middle half, or its share of this value."),
+    h("caption", {}, "The median and the middle half, or the share with this value."),
     h(
       "thead",
       {},

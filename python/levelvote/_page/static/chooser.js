@@ -36,7 +36,7 @@ export function chooser(app) {
     options = query ? matches(ranked, query) : keyed(names, ranked, chances.size > 0);
     for (const option of options) option.chance = chances.get(option.name);
     const isLikeliest = ({ name }) => chances.size > 0 && name === ranked[0];
-    active = options.findIndex(query ? ({ isWeak }) => !isWeak : isLikeliest);
+    active = query ? 0 : options.findIndex(isLikeliest);
     box.placeholder = names.length
       ? "Type to find a class, or to name a new one"
       : "Name its class";
@@ -98,8 +98,10 @@ export function chooser(app) {
 
 /** A few classes keep their keys, so that the fingers learn them. Of many, the likeliest get one. */
 function keyed(names, ranked, isGuessed) {
-  const numbered = (name, at) => ({ name, shortcut: `${at + 1}` });
-  if (names.every((name) => /^\d$/.test(name))) {
+  // Where the names are numbers, typing "12" must not choose twice.
+  const areNumbers = names.every((name) => /^\d+$/.test(name));
+  const numbered = (name, at) => ({ name, shortcut: !areNumbers && `${at + 1}` });
+  if (areNumbers && names.every((name) => name.length === 1)) {
     return names.toSorted().map((name) => ({ name, shortcut: name }));
   }
   if (names.length <= N_KEYS) return names.map(numbered);
@@ -107,19 +109,18 @@ function keyed(names, ranked, isGuessed) {
   return byName(names.map((name) => ({ name }))).slice(0, MOST_LISTED);
 }
 
-/** The classes that hold each word of the query, the best first, and then a new class. */
+/** The classes whose words begin as the query's do, then a new class, then those that hold it. */
 function matches(ranked, query) {
-  const wanted = words(query);
-  const fit = (name) => {
-    if (name.toLowerCase() === query.toLowerCase()) return name === query ? 4 : 3;
-    if (!wanted.every((word) => name.toLowerCase().includes(word))) return 0;
-    // Enter must not take "female" for "male", nor "12" for "1".
-    const begins = (word) =>
-      words(name).some((own) => (/\d$/.test(word) ? own === word : own.startsWith(word)));
-    return wanted.every(begins) ? 2 : 1;
+  const [lower, wanted] = [query.toLowerCase(), words(query)];
+  // Enter must not take "female" for "male", nor "12" for "1".
+  const begins = (own, word) => (/\d$/.test(word) ? own === word : own.startsWith(word));
+  const rank = (name) => {
+    if (name.toLowerCase() === lower) return name === query ? 0 : 1;
+    if (wanted.every((word) => words(name).some((own) => begins(own, word)))) return 2;
+    return name.toLowerCase().includes(lower) ? 4 : Infinity;
   };
-  const found = ranked.map((name) => ({ name, fit: fit(name) })).filter(({ fit }) => fit > 0);
-  const best = found.sort((one, other) => other.fit - one.fit).slice(0, MOST_LISTED);
-  const fresh = ranked.includes(query) ? [] : [{ name: query, isNew: true }];
-  return [...best.map(({ name, fit }) => ({ name, isWeak: fit === 1 })), ...fresh];
+  const options = ranked.map((name) => ({ name, rank: rank(name) }));
+  if (!ranked.includes(query)) options.push({ name: query, rank: 3, isNew: true });
+  const found = options.filter(({ rank }) => rank < Infinity);
+  return found.sort((one, other) => one.rank - other.rank).slice(0, MOST_LISTED);
 }

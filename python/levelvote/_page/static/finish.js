@@ -4,6 +4,7 @@ import { button, count, counted, fill, h, key, percent } from "./dom.js";
 
 // Each accuracy on offer, with a good size for its audit.
 const SIZES = new Map([
+  [0.7, 100],
   [0.8, 100],
   [0.9, 150],
   [0.95, 300],
@@ -71,8 +72,8 @@ export function reportView(app) {
   const figure = (value, ...text) => h("p.figure", {}, h("b", {}, value), text);
   const target = percent(audit.at_least);
   const advice = n_needed
-    ? `Ask for less below, or label more. A fresh audit would need about ${count(n_needed)} rows.`
-    : "Ask for less below, or label more: the model is not right often enough yet.";
+    ? `The sample was too small: a fresh audit would need about ${count(n_needed)} rows.`
+    : "The model is not right often enough yet. More labels will help.";
   return [
     h(
       "div.subject",

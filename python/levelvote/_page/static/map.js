@@ -25,7 +25,9 @@ export function mapPanel(app) {
   );
   app.on("state", ({ clusters }) => (unlabeled.hidden = !clusters.length));
   const bar = h("div.bar", {}, map.colouring.element, unlabeled, reset);
-  return h("section.map", { "aria-label": "Map" }, bar, map.element, hints);
+  const element = h("section.map", { "aria-label": "Map" }, bar, map.element, hints);
+  app.on("state", ({ audit }) => element.classList.toggle("frozen", Boolean(audit)));
+  return element;
 }
 
 class RowMap {
@@ -178,18 +180,20 @@ class RowMap {
     if (!this.#view) return;
     const { state, card, selection, finishing } = this.app;
     const nameOf = new Map(state.classes.map(({ id, name }) => [id, name]));
-    const isNamed = ([id]) => nameOf.has(id) && (this.#highlighted ?? id) === id;
+    const isShown = (id) => nameOf.has(id) && (this.#highlighted ?? id) === id;
+    // In an audit, the nearest label's colour would be as good as the model's guess.
+    const isColoured = this.colouring.mode === "classes" && state.stage !== "audit";
     const [width, height] = this.#size;
     const mark = (row, id) => {
       const name = nameOf.get(id);
-      const colour = this.colouring.mode === "classes" ? this.app.colourOf(name) : null;
+      const colour = isColoured ? this.app.colourOf(name) : null;
       return { name, colour, at: this.#place(row) };
     };
     drawOverlay(this.#overlay, {
       width,
       height,
-      labels: state.marks.map(([row, id]) => mark(row, id)),
-      names: this.#names.filter(isNamed).map(([id, row]) => mark(row, id)),
+      labels: state.marks.filter(([, id]) => isShown(id)).map(([row, id]) => mark(row, id)),
+      names: this.#names.filter(([id]) => isShown(id)).map(([id, row]) => mark(row, id)),
       clusters: this.#clusters(),
       current: card && !selection && !finishing && this.#place(card.row),
       lasso: this.#lasso,

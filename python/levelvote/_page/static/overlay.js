@@ -2,7 +2,7 @@
 
 const GRID = 48; // pixels to a cell, in the search for where a class is densest
 const SAMPLE = 20_000;
-const MOST_NAMES = 16;
+const MOST_NAMES = 12;
 const NAME_LENGTH = 22;
 const CLUSTER_RADIUS = 10;
 

@@ -2,15 +2,17 @@
 
 import { swatch } from "./colours.js";
 import { byName, count, counted, fill, h, percent, span } from "./dom.js";
+import { leaveAudit } from "./finish.js";
 
 const MOST_LISTED = 300;
+const FEW_VOTES = 15; // too few to judge by
 
 export function progressPanel(app) {
   const element = h("aside.overview", { "aria-label": "Progress" });
   element.addEventListener("pointerout", () => app.emit("highlight", null));
   app.on("state", (state) => {
     const parts = state.audit
-      ? [state.audit.report ? shares(app) : hidden()]
+      ? [state.audit.report ? shares(app) : auditing(app)]
       : [changes(state), suspects(app), classes(app)];
     fill(element, parts);
   });
@@ -36,7 +38,7 @@ function changes({ changes: history, n_rows }) {
     "by the last labels",
     h("p.figure", {}, h("b", {}, count(Math.round(last * n_rows))), ` ${percent(last, 1)}`),
     h("div.history", { "aria-hidden": "true" }, history.map(bar)),
-    h("p.quiet", {}, "When the bars stay low, finish."),
+    history.length >= FEW_VOTES && h("p.quiet", {}, "When the bars stay low, finish."),
   );
 }
 
@@ -44,7 +46,12 @@ function suspects(app) {
   const line = ({ row, number, given, suggested }) =>
     h(
       "button.suspect",
-      { type: "button", "data-key": `row ${row}`, onclick: () => app.open(row) },
+      {
+        type: "button",
+        title: `${given}, or ${suggested}?`,
+        "data-key": `row ${row}`,
+        onclick: () => app.open(row),
+      },
       h(
         "span.line",
         {},
@@ -77,7 +84,7 @@ function shares(app) {
   const all = app.state.audit.report.shares;
   const largest = Math.max(...all.map(({ high }) => high));
   const line = ({ name, share, low, high }) => {
-    const range = `${Math.floor(100 * low)}–${Math.ceil(100 * high)}`;
+    const range = `${Math.floor(100 * low)}–${Math.ceil(100 * high)}%`;
     return classLine(
       app,
       name,
@@ -106,5 +113,14 @@ function classLine(app, name, [first, second], mark) {
   );
 }
 
-const hidden = () =>
-  section("Audit", null, h("p.quiet", {}, "The model's answers are hidden until the audit ends."));
+function auditing(app) {
+  const { answered, size } = app.state.audit;
+  return section(
+    "Audit",
+    `${count(size - answered)} to go`,
+    h("div.track", {}, span(".bar", 0, answered / size)),
+    h("p", {}, "These rows are drawn at random, and the model's answers are hidden."),
+    h("p", {}, "“Cannot tell” counts against the model."),
+    leaveAudit(app, "Give up…"),
+  );
+}

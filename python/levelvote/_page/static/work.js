@@ -2,8 +2,8 @@
 
 import { cardView } from "./card.js";
 import { chooser } from "./chooser.js";
-import { button, count, counted, fill, h, key, span } from "./dom.js";
-import { leaveAudit, reportView, startView } from "./finish.js";
+import { button, count, counted, fill, h, key } from "./dom.js";
+import { reportView, startView } from "./finish.js";
 
 const PAGES = { PageUp: -1, PageDown: 1 };
 const SCROLLS = /Up|Down/; // the only keys that may be held
@@ -61,7 +61,6 @@ export function workPanel(app) {
     else if (event.key in PAGES) top.scrollBy(0, 0.8 * top.clientHeight * PAGES[event.key]);
     else if (!classes.onKey(event)) return;
     event.preventDefault();
-    event.stopPropagation();
   }
 
   app.on("work", render);
@@ -78,10 +77,10 @@ function undoButton(app) {
 
 function rowView(app) {
   const { card, state } = app;
-  const title = h("h2", {}, `Row ${count(card.number)}`, status(app));
-  if (state.audit) return [auditView(app), title, cardView(app, card)];
+  const title = h("h2", {}, `Row ${count(card.number)}`, h("span.quiet", {}, status(app)));
   const welcome =
     state.classes.length < 2 &&
+    !state.audit &&
     h(
       "p.tip",
       {},
@@ -92,20 +91,9 @@ function rowView(app) {
   return [title, welcome, cardView(app, card)];
 }
 
-function status({ card, state }) {
-  if (state.audit) return null;
-  return h("span.quiet", {}, card.label === null ? card.why : `labeled ${card.label}`);
-}
-
-function auditView(app) {
-  const { answered, size } = app.state.audit;
-  return h(
-    "div.tip.audit",
-    {},
-    h("div.line", {}, h("b", {}, `Audit: ${answered + 1} of ${size}`), leaveAudit(app, "Give up…")),
-    h("div.track", {}, span(".bar", 0, answered / size)),
-    "The model's guess is hidden. “Cannot tell” counts against it.",
-  );
+function status({ card, state: { audit } }) {
+  if (audit) return `Audit: ${audit.answered + 1} of ${audit.size}`;
+  return card.label === null ? card.why : `labeled “${card.label}”`;
 }
 
 function selectionView(rows) {
