@@ -129,8 +129,14 @@ impl Search for SumInto<'_> {
         });
         let max_squared =
             packet.splat(if job.kernel.is_compact() { job.max_squared } else { f64::MAX });
+        let slope = match job.kernel {
+            Kernel::Ball => Some(0.0),
+            Kernel::Epanechnikov => Some(scale),
+            _ => None,
+        };
+        let (sum, leaf_sum, last_cut) = (zero, zero, zero);
         let mut visitor =
-            SumVisitor { packet, job, scale, shift, max_squared, sum: zero, last_cut: zero };
+            SumVisitor { packet, job, scale, slope, shift, max_squared, sum, leaf_sum, last_cut };
         packet.walk(stack, &mut visitor);
         for lane in 0..packet.len {
             sink(packet.slots[lane] as usize, visitor.sum[lane], shift[lane]);
@@ -143,9 +149,13 @@ struct SumVisitor<'a, S: Simd, const D: usize> {
     job: &'a Sum,
     /// Turns a squared distance into u².
     scale: f64,
+    /// For a kernel that falls from 1 in a straight line as the squared distance grows, its slope.
+    slope: Option<f64>,
     shift: Lanes<S>,
     max_squared: Lanes<S>,
     sum: Lanes<S>,
+    /// Kept apart from `sum`, which lives across calls and so is not held in a register.
+    leaf_sum: Lanes<S>,
     /// The sum when an unbounded kernel's radius was last cut.
     last_cut: Lanes<S>,
 }
@@ -174,8 +184,7 @@ impl<S: Simd, const D: usize> Visitor<S> for SumVisitor<'_, S, D> {
     #[inline(always)]
     fn enter_node(&mut self, node: usize, near: u8) -> bool {
         let index = self.packet.index;
-        let has_closed_form = matches!(self.job.kernel, Kernel::Ball | Kernel::Epanechnikov);
-        if !has_closed_form || index.tree.span(node).len() < WHOLE {
+        if self.slope.is_none() || index.tree.span(node).len() < WHOLE {
             return true;
         }
         let inside = self.packet.farthest(node).simd_le(self.max_squared);
@@ -185,7 +194,7 @@ impl<S: Simd, const D: usize> Visitor<S> for SumVisitor<'_, S, D> {
         let mut mean = self.packet.splat(1.0);
         if self.job.kernel == Kernel::Epanechnikov {
             // Without memory for the moments, the points are added one by one.
-            let Ok(moments) = index.moments() else { return true };
+            let Some(moments) = index.moments(self.packet.boxes) else { return true };
             let (boxes, columns) = (self.packet.boxes, self.packet.columns());
             let squared = moments.mean_square::<S, D>(boxes, columns, node);
             mean = self.job.kernel.at(squared * self.scale, self.shift);
@@ -197,13 +206,17 @@ impl<S: Simd, const D: usize> Visitor<S> for SumVisitor<'_, S, D> {
 
     #[inline(always)]
     fn visit_point(&mut self, point: usize, distance: Lanes<S>) {
-        let term = self.job.kernel.at(distance * self.scale, self.shift)
-            * self.packet.index.weights()[point];
-        self.sum += distance.simd_le(self.max_squared).select(term, self.packet.splat(0.0));
+        let value = match self.slope {
+            Some(slope) => (self.packet.splat(1.0) - distance * slope).max(0.0),
+            None => self.job.kernel.at(distance * self.scale, self.shift),
+        };
+        let term = value * self.packet.index.weights()[point];
+        self.leaf_sum += distance.simd_le(self.max_squared).select(term, self.packet.splat(0.0));
     }
 
     #[inline(always)]
     fn finish_leaf(&mut self) {
+        self.sum += std::mem::replace(&mut self.leaf_sum, self.packet.splat(0.0));
         if self.job.kernel.is_compact() {
             self.max_squared =
                 self.sum.simd_ge(self.job.enough).select(self.packet.splat(-1.0), self.max_squared);

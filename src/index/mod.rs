@@ -54,7 +54,7 @@ pub struct Index {
     weights: Vec<f64>,
     pub(crate) node_weights: Vec<f64>,
     n_present: usize,
-    moments: OnceLock<Moments>,
+    moments: OnceLock<Option<Moments>>,
     present_lanes: OnceLock<Vec<u64>>,
 }
 
@@ -157,10 +157,10 @@ impl Index {
         lazily(&self.backends.boxes, || Boxes::build(&self.tree))
     }
 
-    pub(crate) fn moments(&self) -> Result<&Moments> {
-        lazily(&self.moments, || {
-            Moments::of(&self.tree, self.boxes()?, &self.weights, &self.node_weights)
-        })
+    /// `None` if they do not fit in memory.
+    pub(crate) fn moments(&self, boxes: &Boxes) -> Option<&Moments> {
+        let build = || Moments::of(&self.tree, boxes, &self.weights, &self.node_weights).ok();
+        self.moments.get_or_init(build).as_ref()
     }
 
     pub(crate) fn n_present(&self) -> usize {
