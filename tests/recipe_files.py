@@ -6,8 +6,8 @@ It may yield a function, to play the reader who fills in what `levelvote suggest
 
 import numpy as np
 import pandas as pd
-import pyarrow.parquet as pq
 import pytest
+from text_model import need_text_model
 
 import levelvote as lv
 
@@ -26,7 +26,7 @@ def cytometry(page):
     mixes = {1: [0.4, 0.3, 0.2, 0.1], 2: [0.1, 0.3, 0.2, 0.4], 3: [0.6, 0.1, 0.25, 0.05]}
     truths = {donor: rng.choice(4, 2000, p=mix) for donor, mix in mixes.items()}
     for donor, truth in truths.items():
-        counts = 5 * np.sinh(rng.normal(0.5 + 3.5 * stains[truth], 0.4))
+        counts = 5 * np.sinh(rng.normal(0.5 + 3.5 * stains[truth], 0.4) + donor - 1)
         events = np.column_stack([np.arange(len(truth)), counts])
         with open(f"donor{donor}.fcs", "wb") as file:
             channels = ["Time", "Er170Di", "Nd145Di", "Nd146Di", "CD19"]
@@ -49,6 +49,7 @@ def single_cells(page):
         obs={"cell_type": pd.Categorical(labels), "donor": pd.Categorical(["p", "q"] * 600)},
         obsm={"X_pca": (8 * np.eye(20)[kind] + rng.normal(size=(1200, 20))).astype(np.float32)},
     )
+    adata.obsm["X_pca"][1::2] += 3  # the second donor's
     adata.write_h5ad("cells.h5ad")
     yield
     result, named = anndata.read_h5ad("annotated.h5ad").obs, truth != "unnamed"
@@ -89,16 +90,34 @@ def point_cloud(page):
 
 
 def text(page):
-    rng = np.random.default_rng(0)
-    kind = rng.integers(3, size=600)
-    truth = np.array(["billing", "delivery", "returns"])[kind]
-    directions = rng.normal(size=(3, 96))[kind] + rng.normal(size=(600, 96))
-    np.save("embeddings.npy", (directions * rng.lognormal(0, 2, (600, 1))).astype(np.float32))
-    texts = [f"Message {number}, with a comma" for number in range(600)]
+    need_text_model()
+    topics = {
+        "billing": ["I was charged twice for {}", "The invoice for {} is too high"],
+        "delivery": ["When will {} be delivered?", "The courier has not brought {} yet"],
+        "returns": ["I want to send {} back", "How do I return {}?"],
+    }
+    things = ["my order", "the item", "it", "this", "my purchase", "the product", "the goods"]
+    rows = [(form.format(it), topic) for it in things for topic in topics for form in topics[topic]]
+    texts, truth = np.array(rows).T
     pd.DataFrame({"text": texts, "topic": few_labels(truth, 2)}).to_csv("messages.csv", index=False)
     yield
-    assert np.mean(page["messages"]["predicted"] == truth) > 0.99
-    assert np.mean(pq.read_table("topics.parquet")["prediction"].to_numpy() == truth) > 0.99
+    assert np.mean(page["messages"]["predicted"] == truth) > 0.9
+    assert np.mean(pd.read_csv("topics.csv")["prediction"] == truth) > 0.9
+    assert page["answers"].tolist() == ["delivery"]
+
+
+def image(page):
+    """Three fields, which the noise hides from any one pixel, and two of which only it parts."""
+    rng = np.random.default_rng(0)
+    row, column = np.indices((72, 90))
+    kind = np.where(np.hypot(row - 36, column - 25) < 20, 0, np.where(column < 58, 1, 2))
+    spectra, noise = np.array([[1.0] * 12, [0.4] * 12, [0.4] * 12]), np.array([0.7, 0.7, 2.0])
+    np.save("scene.npy", rng.normal(spectra[kind], noise[kind, None]))
+    truth = np.array(["water", "meadow", "forest"])[kind]
+    clicks = pd.DataFrame({"row": row.ravel(), "column": column.ravel(), "class": truth.ravel()})
+    clicks.groupby("class").sample(6, random_state=0).to_csv("clicks.csv", index=False)
+    yield
+    assert np.mean(page["model"].classes_[np.load("map.npy")] == truth) > 0.9
 
 
 def tables(page):
@@ -130,6 +149,7 @@ BY_PAGE = {
     "recipe-anndata.md": single_cells,
     "recipe-point-cloud.md": point_cloud,
     "recipe-text.md": text,
+    "recipe-image.md": image,
     "command-line.md": tables,
     "distributed.md": partitions,
 }

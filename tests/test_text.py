@@ -10,9 +10,13 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from command import run
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
+from sklearn.pipeline import make_pipeline
 from text_model import need_text_model
+
+import levelvote as lv
 
 text = pytest.importorskip("levelvote.text", exc_type=ImportError)
 
@@ -23,8 +27,9 @@ TEXTS = ["My card has not arrived", "Where is my new card?", "It will rain", "St
 
 
 @pytest.fixture
-def embedder(tmp_path):
+def embedder(tmp_path, monkeypatch):
     need_text_model()
+    monkeypatch.setattr("levelvote.text._embedder.cached_assets_path", lambda _: tmp_path)
     return text.TextEmbedder(cache=tmp_path / "cache", n_jobs=1).fit()
 
 
@@ -77,7 +82,7 @@ def test_columns_of_any_library_are_read_and_a_missing_text_is_empty(embedder):
 
 def test_a_long_text_is_read_up_to_max_tokens(embedder):
     assert np.isfinite(embedder.transform(["word " * 5000])).all()
-    long, short = embedder.set_params(max_tokens=5).transform(["word " * 5000, "word " * 3])
+    long, short = embedder.set_params(max_tokens=5).fit_transform(["word " * 5000, "word " * 3])
     np.testing.assert_allclose(long, short, atol=1e-6)
 
 
@@ -97,6 +102,37 @@ def test_a_folder_serves_as_the_model_and_may_not_change(embedder, folder):
     with pytest.raises(ValueError, match="have changed since the fit"):
         own.transform(TEXTS)
     assert np.abs(own.fit_transform(TEXTS) - by_mean).max() > 0.01
+
+
+def test_a_saved_pipeline_names_its_text_model_and_takes_texts(embedder, tmp_path):
+    steps = make_pipeline(embedder, lv.ClusterTreeClassifier(metric="cosine"))
+    lv.save(steps.fit(TEXTS, ["card", "card", "weather", "weather"]), tmp_path / "model.lv")
+    assert text.DEFAULT_MODEL.encode() in (tmp_path / "model.lv").read_bytes()
+    model, new = lv.load(tmp_path / "model.lv"), ["Has my card been sent?", "Rain is on its way"]
+    assert model.predict(new).tolist() == ["card", "weather"]
+    assert model.predict(embedder.transform(new)).tolist() == ["card", "weather"]
+    assert len(model.add(new).transduction_) == 6
+
+
+@pytest.mark.usefixtures("in_scratch_folder", "embedder")
+@pytest.mark.parametrize("more", [[], ["--features", "size"]])
+def test_the_command_s_text_model_takes_its_own_table(more):
+    table = pd.DataFrame({"size": [1, 2, 3, 4], "text": TEXTS, "label": list("aabb")})
+    table.to_csv("texts.csv", index=False)
+    run(
+        "classify",
+        "texts.csv",
+        "--label",
+        "label",
+        "--text",
+        "text",
+        *more,
+        "--save",
+        "model.lv",
+        "-o",
+        "out.csv",
+    )
+    assert lv.load("model.lv").predict(table).tolist() == list("aabb")
 
 
 def test_a_damaged_cache_is_named(embedder):

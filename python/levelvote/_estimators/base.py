@@ -13,6 +13,7 @@ from sklearn.utils.validation import validate_data
 from levelvote._data.checks import as_positions, as_weights, check_number, column_names
 from levelvote._data.keys import index_keys, refuse_reordered
 from levelvote._data.sample import Queries
+from levelvote._estimators.texts import with_texts_embedded
 from levelvote._fitting.method import Method
 from levelvote._model import Explanation, FittedModel
 from levelvote._review.audit import Audit, draw_audit
@@ -115,7 +116,7 @@ class VotingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """
         model = self.model_
         with self._fitting(steps=3) as advance:
-            self._check_columns(model, X)
+            X = self._as_fitted(model, X)
             self.model_ = method_of(self).add(model, X, y, sample_weight, advance, batch)
         return self
 
@@ -312,8 +313,7 @@ class VotingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         ndarray of shape (n_features,)
         """
         with self._reading() as model:
-            self._check_columns(model, X)
-            return estimate_shift(model, model.data.read(X))
+            return estimate_shift(model, model.data.read(self._as_fitted(model, X)))
 
     classes_ = property(lambda self: self.model_.classes.names)
     unlabeled_ = property(lambda self: self.model_.classes.marker)
@@ -365,18 +365,19 @@ class VotingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         with threads(self.n_jobs):
             return getattr(model, name)
 
-    def _check_columns(self, model: FittedModel, X: ArrayLike) -> None:
-        data, X = model.data, model.data.origin.narrow(X)
-        shape = getattr(X, "shape", None) or np.array(X, dtype=object).shape
-        is_other = column_names(X) != data.origin.names or shape[1:] != (data.n_features,)
-        if (
-            is_other and len(shape) == 2
-        ):  # scikit-learn's check costs more than a one-row prediction
-            validate_data(self, X, reset=False, skip_check_array=True)
+    def _as_fitted(self, model: FittedModel, X: ArrayLike) -> Any:
+        """`X`, which must have the columns of the fit."""
+        data = model.data
+        rows = data.origin.narrow(X := with_texts_embedded(model, X, self.n_jobs))
+        shape = getattr(rows, "shape", None) or np.array(rows, dtype=object).shape
+        is_other = column_names(rows) != data.origin.names or shape[1:] != (data.n_features,)
+        # scikit-learn's check costs more than a one-row prediction.
+        if is_other and len(shape) == 2:
+            validate_data(self, rows, reset=False, skip_check_array=True)
+        return X
 
     def _queries(self, model: FittedModel, X: ArrayLike, batch: ArrayLike | None) -> Queries:
-        self._check_columns(model, X)
-        return model.queries(X, batch)
+        return model.queries(self._as_fitted(model, X), batch)
 
     def _queries_or_fitted(
         self, model: FittedModel, X: ArrayLike | None, batch: ArrayLike | None

@@ -3,15 +3,15 @@
 import os
 from typing import Any
 
-from levelvote._estimators.base import VotingClassifier
 from levelvote._estimators.level_set import LevelSetClassifier
+from levelvote._estimators.texts import with_text_model
 from levelvote._estimators.tree import ClusterTreeClassifier
 from levelvote._storage.model_file import ModelFile
 
 _CLASSIFIERS = {kind.__name__: kind for kind in (ClusterTreeClassifier, LevelSetClassifier)}
 
 
-def save(model: VotingClassifier, path: str | os.PathLike[str]) -> None:
+def save(model: Any, path: str | os.PathLike[str]) -> None:
     """Write a fitted classifier to a file that runs no code when loaded.
 
     The file appears whole or not at all. It holds the fitted rows and their labels.
@@ -21,6 +21,8 @@ def save(model: VotingClassifier, path: str | os.PathLike[str]) -> None:
     model : ClusterTreeClassifier or LevelSetClassifier
         An estimator in `outside` or `density` must be one of scikit-learn's plain ones, such as
         nearest neighbours, a forest, an SVM or a Gaussian mixture. Any other is refused by name.
+        A pipeline of a `TextEmbedder` and a classifier is saved with its text model's name, and
+        loads as a classifier that takes texts.
     path : str or path
         Where to write. An existing file is replaced.
 
@@ -35,9 +37,13 @@ def save(model: VotingClassifier, path: str | os.PathLike[str]) -> None:
     ...     lv.load(f"{folder}/model.lv").predict([[0.5], [11.5]])
     array(['a', 'b'], dtype=object)
     """
+    steps = [step for _, step in getattr(model, "steps", ())]
+    if embeds := len(steps) == 2 and type(steps[0]).__name__ == "TextEmbedder":
+        model = steps[1]
     if type(model) not in _CLASSIFIERS.values():
         raise ValueError(f"Only levelvote's classifiers can be saved; got {type(model).__name__}.")
-    ModelFile(type(model).__name__, model.get_params(deep=False), model.model_).write(path)
+    fitted = with_text_model(model.model_, steps[0]) if embeds else model.model_
+    ModelFile(type(model).__name__, model.get_params(deep=False), fitted).write(path)
 
 
 def load(path: str | os.PathLike[str]) -> Any:

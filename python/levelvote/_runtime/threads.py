@@ -29,7 +29,7 @@ def threads(n_jobs: int | None) -> Iterator[None]:
 
     BLAS gets one thread meanwhile. Its own would ignore `n_jobs`, and spin on the core's cores.
     """
-    previous = set_threads(_count(n_jobs))
+    previous = set_threads(thread_count(n_jobs))
     blas, call = _blas_limit(os.getpid()), object()
     try:
         blas.acquire(call)
@@ -118,7 +118,8 @@ def _blas_limit(process: int) -> _BlasLimit:
     return _BlasLimit()
 
 
-def _count(n_jobs: int | None) -> int:
+def thread_count(n_jobs: int | None) -> int:
+    """The number of threads that `n_jobs` stands for."""
     if n_jobs is None:
         # joblib and Dask set this variable in their workers, to share the cores out.
         limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()

@@ -15,7 +15,7 @@ from tqdm.auto import tqdm
 
 from levelvote._data.checks import check_number
 from levelvote._data.labels import is_missing as is_missing
-from levelvote._runtime.threads import _count as thread_count
+from levelvote._runtime.threads import thread_count
 from levelvote.text._cache import VectorCache
 from levelvote.text._files import ModelFiles
 from levelvote.text._network import Network, Vectors
@@ -48,7 +48,7 @@ class TextEmbedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
     Attributes
     ----------
     checksum_ : str
-        Identifies the model's files. `transform` refuses others, whose vectors would not match.
+        Identifies the model's files and `max_tokens`. `transform` embeds with no others.
     """
 
     def __init__(
@@ -69,7 +69,7 @@ class TextEmbedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
     def fit(self, X: ArrayLike | None = None, y: object = None) -> Self:
         """Find the model, and download it if need be. Nothing is learnt from `X` or `y`."""
         check_number("max_tokens", self.max_tokens, 3, whole=True)
-        self.checksum_ = ModelFiles.find(os.fspath(self.model)).checksum()
+        self.checksum_ = ModelFiles.find(os.fspath(self.model)).checksum(self.max_tokens)
         return self
 
     def transform(self, X: ArrayLike) -> Vectors:
@@ -103,10 +103,10 @@ class TextEmbedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
 
     def _embed(self, texts: list[str], cache: VectorCache) -> dict[str, Vectors]:
         files = ModelFiles.find(os.fspath(self.model))
-        if files.checksum() != self.checksum_:
+        if files.checksum(self.max_tokens) != self.checksum_:
             raise ValueError(
-                f"The files of the text model {os.fspath(self.model)!r} have changed since the "
-                "fit, so new vectors would not match the old. Put the old files back, or fit again."
+                f"The files of the text model {os.fspath(self.model)!r}, or max_tokens, have "
+                "changed since the fit, so new vectors would not match. Undo that, or fit again."
             )
         network = Network(files, self.max_tokens, thread_count(self.n_jobs))
         vectors: dict[str, Vectors] = {}
@@ -124,7 +124,7 @@ class TextEmbedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
             return None
         folder = cached_assets_path("levelvote") if self.cache is True else Path(self.cache)
         folder.mkdir(parents=True, exist_ok=True)
-        return folder / f"{self.checksum_}-{self.max_tokens}.sqlite"
+        return folder / f"{self.checksum_}.sqlite"
 
     @property
     def _n_features_out(self) -> int:

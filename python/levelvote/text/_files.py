@@ -51,9 +51,9 @@ class ModelFiles:
         first_token = bool(pooling.get("pooling_mode_cls_token"))
         return cls(networks[0], folder / _TOKENIZER, first_token) if networks else None
 
-    def checksum(self) -> str:
+    def checksum(self, max_tokens: int) -> str:
         """Equal for models that give equal vectors, wherever they are kept."""
-        total = hashlib.sha256(bytes([self.first_token]))
+        total = hashlib.sha256(f"{self.first_token} {max_tokens}".encode())
         for path in (self.network, self.tokenizer):
             with path.open("rb") as file:
                 total.update(hashlib.file_digest(file, "sha256").digest())
