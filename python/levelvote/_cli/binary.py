@@ -23,7 +23,7 @@ class ParquetTable(Table):
         if not parquet.metadata.num_rows:
             raise self.no_rows()
 
-    def batches(self) -> Iterator[pa.RecordBatch]:
+    def batches(self, at_once: bool = False) -> Iterator[pa.RecordBatch]:
         with self.path.open("rb") as file, reading(self.path, "Parquet file"):
             parquet = pq.ParquetFile(file, buffer_size=2**16, pre_buffer=False)
             yield from map(self.renamed, parquet.iter_batches(batch_rows(len(self.names))))
@@ -74,7 +74,7 @@ class ArrayTable(Table):
         if not array.size:
             raise self.no_rows()
 
-    def batches(self) -> Iterator[pa.RecordBatch]:
+    def batches(self, at_once: bool = False) -> Iterator[pa.RecordBatch]:
         size = batch_rows(len(self.names))
         for start in range(0, len(self.array), size):
             rows = self.array[start : start + size]

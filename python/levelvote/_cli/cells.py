@@ -86,7 +86,9 @@ def numbers(cells: pa.Array | pa.ChunkedArray, decimal_comma: bool | None) -> Fl
     cells = plain(cells)
     if is_text(cells):
         cells = _swap_marks(cells) if decimal_comma else cells
-        filled = pc.if_else(pc.is_in(cells, pa.array(["", "NA"])), None, cells)
+        filled = cells
+        if pc.min(pc.binary_length(cells)).as_py() in (0, 1, 2):
+            filled = pc.if_else(pc.is_in(cells, pa.array(["", "NA"])), None, cells)
         try:
             filled[:100].cast(pa.float64())  # because a cast that fails is slow
             cells = filled.cast(pa.float64())

@@ -59,7 +59,7 @@ class DelimitedTable(Table):
         self._above += count_comments(marked, head, self._separator)
         self._spaced = any(f'{self._separator} "' in line for line in head[:1])
         self._rules: dict[str, Any] = {}
-        self._n_lines, self._is_dense = 0, False
+        self._n_lines, self._has_quotes, self._is_dense = 0, False, False
         self._find_quoting(head)
         records = list(islice(self._records(), HEAD))
         lines = [cells for _, cells in records]
@@ -80,11 +80,11 @@ class DelimitedTable(Table):
         if self._header_line > 1 and dialect.header_line is None:
             self.notes.append(f"Skipped {counted(self._header_line - 1, 'line')} above the header.")
 
-    def batches(self) -> Iterator[pa.RecordBatch]:
+    def batches(self, at_once: bool = False) -> Iterator[pa.RecordBatch]:
         n_read = 0
         if not self._spaced:
             with suppress(pa.ArrowInvalid):
-                for batch in filter(len, map(_without_blank_rows, self._regular_batches())):
+                for batch in filter(len, map(_without_blank_rows, self._regular_batches(at_once))):
                     n_read += len(batch)
                     yield batch
                 self._is_dense = self._above + n_read == self._n_lines  # a line for each row
@@ -101,8 +101,9 @@ class DelimitedTable(Table):
         lines = {row: line for row, (line, _) in enumerate(records) if row in wanted}
         return [lines.get(row, self._header_line) for row in rows]
 
-    def _regular_batches(self) -> pa.RecordBatchReader:
-        return pyarrow.csv.open_csv(
+    def _regular_batches(self, at_once: bool) -> pa.RecordBatchReader:
+        read = pyarrow.csv.read_csv if at_once else pyarrow.csv.open_csv  # on all cores, or on one
+        rows = read(
             pa.input_stream(self.path.absolute(), "gzip" if _is_packed(self.path) else None),
             pyarrow.csv.ReadOptions(
                 skip_rows=self._above,
@@ -114,10 +115,11 @@ class DelimitedTable(Table):
                 delimiter=self._separator,
                 quote_char=False if "quoting" in self._rules else '"',
                 escape_char=self._rules.get("escapechar", False),
-                newlines_in_values=True,
+                newlines_in_values=self._has_quotes,
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(self.names, pa.string())),
         )
+        return rows.to_reader() if at_once else rows
 
     def _records(self) -> Iterator[tuple[int, list[str]]]:
         """The first line and the cells of each record that holds a value."""
@@ -151,13 +153,14 @@ class DelimitedTable(Table):
 
         Arrow checks nothing: it would take all lines after a quote that is never closed for a cell.
         """
-        quoted, escaped, block = False, False, ""
+        escaped, block = False, ""
         with self._open() as file:
             for block in iter(lambda: file.read(_BLOCK), ""):
                 self._n_lines += block.count("\n")
-                quoted, escaped = quoted or '"' in block, escaped or '\\"' in block
+                if '"' in block:
+                    self._has_quotes, escaped = True, escaped or '\\"' in block
         self._n_lines += not block.endswith("\n")
-        if not quoted or not head:
+        if not self._has_quotes or not head:
             return
         may_be_plain = self._separator in ("\t", NO_SEPARATOR) and '"' not in head[0]
         n_tabs = mode(line.count("\t") for line in head) if may_be_plain else 0

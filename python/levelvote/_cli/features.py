@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from levelvote._cli import cells
 from levelvote._cli.columns import BOOLEAN, CATEGORY, NUMBER, VECTOR
-from levelvote._cli.table import Table, folded
+from levelvote._cli.table import Table, folded, in_threads
 from levelvote._cli.vectors import VECTORS, Embedding
 from levelvote._typing import Bools, Floats
 
@@ -48,8 +48,9 @@ class Features:
         """Which of the rows from `start` on can be used, after those as a frame or an array."""
         comma, usable = self.table.dialect.decimal_comma, np.ones(len(rows), dtype=bool)
         columns, faults = {}, {}
-        for name, kind in self.kinds.items():
-            columns[name], faults[name] = _READERS[kind](rows[name], comma)
+        read = in_threads(lambda name: _READERS[self.kinds[name]](rows[name], comma), self.kinds)
+        for (name, kind), found in zip(self.kinds.items(), read, strict=True):
+            columns[name], faults[name] = found
             if self.complete and kind == NUMBER:
                 faults[name] = np.isnan(columns[name]) | faults[name]
             usable &= ~faults[name]

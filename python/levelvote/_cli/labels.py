@@ -87,6 +87,7 @@ def gather_labels(
             refuse_measurements(texts[given], used[given], len(rows))
     spelling = Spelling(counts, rules, lambda text: _where(sources, text), known)
     classes, asked = np.full(len(rows), None, dtype=object), np.zeros(len(rows), dtype=bool)
+    labeled = asked.copy()
     found: list[set[object]] = []
     earlier = None
     for source in sources:
@@ -95,7 +96,9 @@ def gather_labels(
         names = np.array([spelling.class_of(text) for text in source.texts], dtype=object)
         given = np.array([name is not None for name in names])[source.codes]
         classes[source.rows[given]] = names[source.codes[given]]
-        asked[source.rows[~given]] |= source.is_batch
+        if source.is_batch:
+            asked[source.rows[~given]] = True
+        labeled[source.rows[given]] = True
         found.append(set(names))
         spelling.notes += source.table.notes if source.table is not table else []
     unasked = column and not rules.label and len(found) > 1 and None not in found[0]
@@ -105,19 +108,18 @@ def gather_labels(
             f'with {listed(rules.labels or ())}. Pass --ignore "{column}" if it holds no '
             f'classes, or --label "{column}" if it does.'
         )
-    _check_classes(classes, spelling, job)
+    _check_classes(Counter(classes[labeled].tolist()), len(rows), spelling, job)
     return Labels(classes, earlier, asked, spelling)
 
 
-def _check_classes(classes: NDArray[np.object_], spelling: Spelling, job: Job) -> None:
+def _check_classes(counts: Counter[Any], n_rows: int, spelling: Spelling, job: Job) -> None:
     """Refuse a word for no label that would become a class, and note a misspelt class."""
-    rules, counts = job.labelling, Counter(classes.tolist())
-    del counts[None]
+    rules = job.labelling
     names, used = np.array(list(counts), dtype=object), np.array(list(counts.values()), np.intp)
-    if counts.total() == len(classes) and not rules.unlabeled:
+    if counts.total() == n_rows and not rules.unlabeled:
         with _in_options(job.path):
             background = rules.background and spelling.class_of(rules.background)
-            refuse_placeholders(names, used, len(classes), background)
+            refuse_placeholders(names, used, n_rows, background)
         usual = names[used.argmax()]
         spelling.notes.append(f'Every row has a label. If "{usual}" means none, see --unlabeled.')
     for rare, common in misspelt_classes(names.astype(str), used)[:5]:

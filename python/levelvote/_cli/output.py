@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 from levelvote._cli import cells
 from levelvote._cli.files import PARQUET, WORKBOOK
 from levelvote._cli.options import Dialect
+from levelvote._cli.table import in_threads
 from levelvote._cli.terminal import counted
 from levelvote._formulas import FORMULA, HARMLESS
 
@@ -45,26 +46,33 @@ def write_table(
         return []
     separator = "," if dialect.separator in (None, "\t", " ") else dialect.separator
     separator = "\t" if path.suffix.lower() == ".tsv" else separator
-    encoder, n_guarded = codecs.getincrementalencoder(dialect.encoding or "utf-8")(), 0
+    encoding = dialect.encoding or "utf-8"
+    encoder, n_guarded = codecs.getincrementalencoder(encoding)(), 0
 
-    def written(column: pa.Array, unguarded: bool) -> tuple[pa.Array, int]:
-        texts = _as_text(column, dialect)
-        texts, count = (texts, 0) if unguarded or cells.is_numeric(column) else _guarded(texts)
-        return _quoted(texts, separator), count
+    def written(columns: Sequence[pa.Array], exempt: Collection[int]) -> tuple[pa.Scalar, int]:
+        texts, count = [_as_text(column, dialect) for column in columns], 0
+        for position, column in enumerate(columns):
+            if not (verbatim or position in exempt or cells.is_numeric(column)):
+                texts[position], more = _guarded(texts[position])
+                count += more
+        lines = pc.binary_join_element_wise(
+            *(_quoted(text, separator) for text in texts), separator
+        )
+        return pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0], count
 
-    titles = [pa.array([title]) for title in header], [verbatim] * len(header)
-    exempt = [verbatim or position in numeric for position in range(len(header))]
+    titles = written([pa.array([title]) for title in header], ())
+    body = in_threads(lambda batch: written(batch.columns, numeric), batches)
     with path.open("wb") as file:
-        for part in chain([titles], ((batch.columns, exempt) for batch in batches)):
-            columns, counts = zip(*map(written, *part), strict=True)
-            n_guarded += sum(counts)
-            lines = pc.binary_join_element_wise(*columns, separator)
-            text = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0]
+        for text, count in chain([titles], body):
+            n_guarded += count
             try:
-                file.write(encoder.encode(text.as_py()) + encoder.encode("\n"))
+                file.write(
+                    text.as_buffer() if encoding == "utf-8" else encoder.encode(text.as_py())
+                )
+                file.write(encoder.encode("\n"))
             except UnicodeEncodeError as error:
                 raise ValueError(
-                    f'"{error.object[error.start]}" cannot be written in {dialect.encoding}. '
+                    f'"{error.object[error.start]}" cannot be written in {encoding}. '
                     "Write a .parquet file instead."
                 ) from error
     note = f"Put ' before {counted(n_guarded, 'cell')} that a spreadsheet would run as a formula"

@@ -2,11 +2,13 @@
 
 import unicodedata
 from abc import ABC, abstractmethod
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
+from typing import Any, TypeVar
 
 import pyarrow as pa
 
@@ -16,6 +18,9 @@ from levelvote._cli.terminal import listed, with_progress
 EXPORT = "export it as CSV, TSV, .xlsx, .parquet, .feather, .jsonl or .npy."
 
 _BATCH_CELLS = 2**19
+_MAX_THREADS = 8  # each holds a batch
+
+_Result = TypeVar("_Result")
 
 
 class Table(ABC):
@@ -41,12 +46,15 @@ class Table(ABC):
         self.header = self.names if self.is_anonymous else list(header)
 
     @abstractmethod
-    def batches(self) -> Iterator[pa.RecordBatch]:
-        """The rows in order, a bounded number at a time, under `names`. No batch is empty."""
+    def batches(self, at_once: bool = False) -> Iterator[pa.RecordBatch]:
+        """The rows in order, under `names`. No batch is empty.
+
+        Few are in memory at a time, unless the caller takes all `at_once`.
+        """
 
     def read(self) -> pa.Table:
         """All rows."""
-        return pa.Table.from_batches(list(with_progress("Reading", self.batches())))
+        return pa.Table.from_batches(list(with_progress("Reading", self.batches(at_once=True))))
 
     def renamed(self, batch: pa.RecordBatch) -> pa.RecordBatch:
         """The batch under `names`, with all else that its fields say."""
@@ -100,13 +108,24 @@ class MemoryTable(Table):
         if not len(rows):
             raise self.no_rows()
 
-    def batches(self) -> Iterator[pa.RecordBatch]:
+    def batches(self, at_once: bool = False) -> Iterator[pa.RecordBatch]:
         return map(self.renamed, filter(len, self._rows.to_batches(batch_rows(len(self.names)))))
 
 
 def batch_rows(n_columns: int) -> int:
     """How many rows to handle at a time."""
     return max(_BATCH_CELLS // n_columns, 4096)
+
+
+def in_threads(work: Callable[[Any], _Result], items: Iterable[Any]) -> Iterator[_Result]:
+    """The result for each item, in order, with a few worked ahead. Arrow releases the GIL."""
+    with ThreadPoolExecutor(n_threads := min(pa.cpu_count(), _MAX_THREADS)) as pool:
+        pending: deque[Future[_Result]] = deque()
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > n_threads:
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)
 
 
 def folded(text: str) -> str:
