@@ -48,7 +48,7 @@ def stack(parts: Any) -> Any:
     if len(parts) == 1:
         return parts[0]
     # Unlike pandas, Dask keeps a column categorical when the parts have different categories.
-    return concat(list(parts)) if hasattr(parts[0], "iloc") else np.concatenate(parts)
+    return concat(list(parts)) if hasattr(parts[0], "iloc") else np.concatenate(parts)  # type: ignore[no-untyped-call]
 
 
 def uniforms(seed: int | list[int], start: int, length: int) -> NDArray[np.float64]:
