@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 from estimators import blobs, both, few_labels
 from scipy.stats import binomtest
+from sklearn.datasets import load_digits
+
+import levelvote as lv
 
 X, TRUTH = blobs()
 Y = few_labels(TRUTH, 6)
@@ -138,3 +141,27 @@ def test_relabel_says_what_share_of_the_rows_changed_class(kind):
     assert model.relabel(names[Y]).changed_ == pytest.approx(0.5)
     assert model.relabel(None).changed_ == 1
     assert model.fit(X, Y).changed_ is None
+
+
+@pytest.mark.parametrize("each", [5, 100])
+def test_labels_drawn_class_by_class_do_not_set_the_shares(each):
+    held, widths = [], []
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        truth = (rng.random(1500) < 0.1).astype(int)
+        rows = rng.normal(size=(1500, 3)) + [2, 0, 0] * truth[:, None]
+        rare = lv.ClusterTreeClassifier().fit(rows, few_labels(truth, each)).class_shares()[1]
+        held.append(rare["low"] <= truth.mean() <= rare["high"])
+        widths.append(rare["high"] - rare["low"])
+    assert np.mean(held) >= 0.9
+    assert np.mean(widths) < (0.7 if each == 5 else 0.45)
+
+
+def test_the_label_check_is_quiet_on_right_labels_that_were_suggested():
+    rows, truth = load_digits(return_X_y=True)
+    model, y = lv.ClusterTreeClassifier().fit(rows), np.full(len(truth), -1)
+    for _ in range(6):
+        asked = model.suggest(10)
+        y[asked] = truth[asked]
+        model.relabel(y)
+    assert len(model.check_labels()) <= 6

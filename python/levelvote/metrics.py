@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import betaincinv
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
@@ -14,6 +13,7 @@ from levelvote._data.checks import as_weights, check_number, refuse_rows
 from levelvote._data.keys import index_keys, refuse_reordered
 from levelvote._data.labels import Classes, read_labels
 from levelvote._estimators.base import VotingClassifier
+from levelvote._review.shares import clopper_pearson
 from levelvote._typing import Bools, Floats, Ids
 from levelvote.model_selection import LabeledKFold
 
@@ -263,7 +263,7 @@ def estimate_accuracy(
         predicted[hidden] = classes.translate(trial.model_.classes, answers)
     accuracy, answered = float(np.mean(predicted == given)), float(np.mean(predicted >= 0))
     # Each label is both tested and trained on, so errors come in pairs: about twice the variance.
-    low, high = _clopper_pearson(accuracy, len(rows) / 2, level)
+    low, high = map(float, clopper_pearson(accuracy, accuracy, len(rows) / 2, level))
     return AccuracyEstimate(accuracy, low, high, answered, len(rows))
 
 
@@ -283,13 +283,6 @@ def _classifier_of(model: Any) -> VotingClassifier:
                 "cross_val_score with LabeledKFold, or an audit."
             )
     return _classifier_of(model[-1])
-
-
-def _clopper_pearson(share: float, n_trials: float, level: float) -> tuple[float, float]:
-    hits, misses, tail = share * n_trials, (1 - share) * n_trials, (1 - level) / 2
-    low = betaincinv(hits, misses + 1, tail) if hits else 0
-    high = betaincinv(hits + 1, misses, 1 - tail) if misses else 1
-    return float(low), float(high)
 
 
 def _check_shape(name: str, shape: tuple[int, ...], n_rows: int) -> None:

@@ -254,7 +254,7 @@ class VotingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         -------
         structured ndarray
             Fields `row`, `given`, `suggested`, `suspicion` (the chance of the suggested class
-            against the given one, by the other labels) and `outvoted` (by the row's cluster).
+            against the given one) and `outvoted` (by the row's cluster).
         """
         with self._reading() as model:
             return suspect_labels(model)
@@ -269,9 +269,9 @@ class VotingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     ) -> NDArray[np.void]:
         """The share of the rows that `predict` gives to each class, with an interval.
 
-        The interval allows for the sampling of the rows, and for all the errors that the model
-        expects of itself falling one way. That part is an estimate, not a guarantee, and cannot
-        allow for a shift between `X` and the fit.
+        The interval allows for the sampling of the rows, for the model's doubt, for the number of
+        labels, and for labels whose own shares are not the rows'. It is calibrated on real data;
+        an `audit` gives one that is guaranteed, and mostly far narrower.
 
         Parameters
         ----------
@@ -282,7 +282,7 @@ class VotingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         batch : array-like of shape (n_rows,) or one name, default=None
             Each row's batch, of the fit or new. Pass all rows of a new one together.
         level : float, default=0.95
-            The confidence level of the sampling part.
+            The confidence level.
 
         Returns
         -------

@@ -5,15 +5,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csc_array
-from scipy.special import betaincinv
+from scipy.special import betaincinv, ndtri
 
 from levelvote._data.checks import refuse_rows
-from levelvote._data.labels import Classes, read_labels
+from levelvote._data.labels import read_labels
 from levelvote._data.sample import Queries
 from levelvote._model import FittedModel
-from levelvote._spreading.outside import Posterior
 from levelvote._typing import Floats, Ids
 from levelvote._vote.clusters import records
+
+# The next two were chosen so that the intervals hold on real data, however it is labeled.
+_SPREAD = 1.75  # by which a share's error exceeds that of a mean of independent labels
+_FLOOR = 0.5  # labels' worth of rows that may be wrong however sure the model is
+_MAX_STEP = 4  # in a group that the model cannot split, Newton's step would be infinite
 
 
 def count_shares(
@@ -24,10 +28,34 @@ def count_shares(
         raise ValueError("There are no classes to count yet. Give labels to relabel.")
     weights = model.data.sample.row_weights if queries is None else None
     queries, position = model.queries_by_row(queries)
-    counter = ShareCounter(groups, position, weights, len(model.classes.names))
+    names, members = _memberships(groups, position, weights)
+    n_classes, totals = len(model.classes.names), members.sum(axis=1)[:, None]
+    means = np.zeros((4, len(totals), n_classes + 1))  # the last column is for the rejects
     for chunk, codes, posterior in model.posteriors(queries, model.locate(queries)):
-        counter.add(chunk, codes, posterior)
-    return records(counter.columns(model.classes, level))
+        own, proba = members[:, chunk], posterior.proba
+        means[0] += own @ (codes[:, None] % (n_classes + 1) == np.arange(n_classes + 1))
+        moments = proba, proba * posterior.support[:, None], proba * (1 - proba)
+        means[1:, :, :-1] += [own @ moment for moment in moments]
+    means /= totals
+    shares = means[0].clip(0, 1)
+    least, most = shares.copy(), shares.copy()
+    n_labels = np.bincount(model.labels.counts.codes)
+    least[:, :-1], most[:, :-1] = _plausible(*means[1:, :, :-1], n_labels, level)
+    low, high = clopper_pearson(least.clip(0, shares), most.clip(shares, 1), totals, level)
+    codes = np.array([*range(n_classes), *[-1] * bool(shares[:, -1].any())], dtype=np.int32)
+    columns = {} if names is None else {"group": np.repeat(names, len(codes))}
+    columns["class"] = model.classes.decode(np.tile(codes, len(totals)))
+    for name, table in (("share", shares), ("low", low), ("high", high)):
+        columns[name] = table[:, codes].ravel()
+    return records(columns)
+
+
+def clopper_pearson(least: Any, most: Any, n_trials: Any, level: float) -> tuple[Floats, Floats]:
+    """The exact lower limit of the share `least`, and the upper one of `most`."""
+    tail = (1 - level) / 2
+    low = betaincinv(np.maximum(least * n_trials, 1e-9), (1 - least) * n_trials + 1, tail)
+    high = betaincinv(most * n_trials + 1, np.maximum((1 - most) * n_trials, 1e-9), 1 - tail)
+    return np.where(least > 0, low, 0), np.where(most < 1, high, 1)
 
 
 def changed_share(old: FittedModel, new: FittedModel) -> float:
@@ -37,56 +65,34 @@ def changed_share(old: FittedModel, new: FittedModel) -> float:
     return float(np.average(changed, weights=new.data.sample.row_weights))
 
 
-class ShareCounter:
-    """Counts by group and class: of the answers, and the least and most that may be true.
+def _plausible(
+    expected: Floats, supported: Floats, variance: Floats, n_labels: NDArray[np.intp], level: float
+) -> tuple[Floats, Floats]:
+    """The least and most that a share may be, from the means of p, p * support and p * (1 - p).
 
-    Errors that stem from the same few labels do not cancel out. So the least has every doubtful
-    answer for the class turn out wrong, and the most has every doubtful row turn out to be of it.
+    The probabilities take the labels' own shares as their prior, which is arbitrary where labels
+    were drawn class by class. So the range reaches on to the share that would reproduce itself as
+    the prior: a Newton step to the fixed point of Saerens, Latinne and Decaestecker (2002).
     """
+    explained = np.maximum(expected * (1 - expected) - variance, 1e-12)
+    shift = (expected - n_labels / n_labels.sum()) * np.minimum(variance / explained, _MAX_STEP)
+    # Errors that stem from the same few labels shrink with their number, not with the rows'.
+    n_effective = len(n_labels) * n_labels
+    margin = _SPREAD * ndtri((1 + level) / 2).clip(max=8) * np.sqrt(variance.clip(0) / n_effective)
+    margin += _FLOOR / n_effective
+    return supported + shift.clip(max=0) - margin, expected + shift.clip(min=0) + margin
 
-    def __init__(
-        self, groups: ArrayLike | None, query_of_row: Ids, weights: Floats | None, n_classes: int
-    ) -> None:
-        n_rows = len(query_of_row)
-        self._groups: NDArray[Any] | None = None
-        group = np.zeros(n_rows, dtype=np.int32)
-        if groups is not None:
-            if np.shape(groups) != (n_rows,):
-                raise ValueError(f"groups has shape {np.shape(groups)}; there are {n_rows} rows.")
-            counted = np.ones(n_rows, dtype=bool) if weights is None else weights > 0
-            found, group = read_labels(groups, n_rows, unlabeled=None, counted=counted)
-            refuse_rows((group < 0) & counted, "groups is missing", "Give each row a group.")
-            self._groups, group = found.names, np.maximum(group, 0)
-        weights = np.ones(n_rows) if weights is None else weights
-        self._weights = csc_array((weights, (group, query_of_row)))
-        self._counts = np.zeros((3, self._weights.shape[0], n_classes + 1))  # the last: rejects
 
-    def add(self, chunk: slice, codes: Ids, posterior: Posterior) -> None:
-        """Count the rows of these queries, which were answered with `codes`."""
-        answered = np.zeros((len(codes), self._counts.shape[2]))
-        answered[np.arange(len(codes)), codes] = 1
-        # The log odds were calibrated on those few labels too, so only half of them is trusted.
-        roots = np.sqrt(posterior.proba)
-        proba = np.column_stack([roots / roots.sum(axis=1, keepdims=True), answered[:, -1]])
-        least = answered * proba
-        least[:, :-1] *= posterior.support[:, None]
-        weights = self._weights[:, chunk]
-        self._counts += [weights @ part for part in (answered, least, np.maximum(answered, proba))]
-
-    def columns(self, classes: Classes, level: float) -> dict[str, NDArray[Any]]:
-        """The shares, and Clopper and Pearson's limits around the least and the most."""
-        totals = self._counts[0].sum(axis=1, keepdims=True)
-        answered, least, most = np.minimum(self._counts, totals)
-        tail = (1 - level) / 2
-        low = betaincinv(np.maximum(least, 1e-9), totals - least + 1, tail)
-        high = betaincinv(most + 1, np.maximum(totals - most, 1e-9), 1 - tail)
-        codes = np.arange(len(classes.names), dtype=np.int32)
-        if answered[:, -1].any():
-            codes = np.append(codes, np.int32(-1))
-        groups = {} if self._groups is None else {"group": np.repeat(self._groups, len(codes))}
-        return groups | {
-            "class": classes.decode(np.tile(codes, len(totals))),
-            "share": (answered / totals)[:, codes].ravel(),
-            "low": np.where(least > 0, low, 0)[:, codes].ravel(),
-            "high": np.where(most < totals, high, 1)[:, codes].ravel(),
-        }
+def _memberships(
+    groups: ArrayLike | None, query_of_row: Ids, weights: Floats | None
+) -> tuple[NDArray[Any] | None, Any]:
+    """The groups' names, and the weight of each group at each query."""
+    n_rows, names = len(query_of_row), None
+    weights, group = np.ones(n_rows) if weights is None else weights, np.zeros(n_rows, np.int32)
+    if groups is not None:
+        if np.shape(groups) != (n_rows,):
+            raise ValueError(f"groups has shape {np.shape(groups)}; there are {n_rows} rows.")
+        found, group = read_labels(groups, n_rows, unlabeled=None, counted=weights > 0)
+        refuse_rows((group < 0) & (weights > 0), "groups is missing", "Give each row a group.")
+        names, group = found.names, np.maximum(group, 0)
+    return names, csc_array((weights, (group, query_of_row)))
