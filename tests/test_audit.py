@@ -148,6 +148,13 @@ def test_a_small_audit_says_how_large_a_fresh_one_should_be(model, n, at_least):
     assert fresh.score(TRUTH[fresh.rows], at_least).coverage > 0.9
 
 
+def test_one_confident_error_in_a_tiny_audit_does_not_condemn_the_model(model):
+    audit = model.audit(10)
+    answers = TRUTH[audit.rows]
+    answers[model.explain().confidence[audit.rows].argmax()] = 7
+    assert audit.score(answers).n_needed == 300
+
+
 def test_an_audit_of_every_row_is_exact():
     y, noise = few_labels(TRUTH[::10], 3), np.random.default_rng(0).normal(0, 8, (300, 2))
     small = lv.ClusterTreeClassifier().fit(X[::10] + noise, y)

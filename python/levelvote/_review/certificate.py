@@ -20,6 +20,7 @@ from levelvote._typing import Bools, Floats, Ids
 
 # The confidences at which a set may end, falling. With fixed ones, partitions' counts add up.
 THRESHOLDS = np.unique(np.append(expit(np.linspace(-12, 37, 2**15)), 0))[::-1]
+_USUAL_ERRORS = 15  # an audit is of a good size if the target allows this many errors in it
 UNKNOWN, OTHER = -2, -3  # the truth of a row that got no class, or one that the model lacks
 
 
@@ -105,8 +106,12 @@ def rows_needed(
     # A few right rows do not show a rate of 0, so it is drawn towards a quarter of what is allowed.
     rate = allowed * (errors + 0.25) / (allowed * seen + 1)
     hopeful = (seen >= drawn / 10) & (errors <= allowed * seen) & (population.by_rank[:-1] > 0)
+    if not hopeful.any():  # by bad luck, if the audit is small and its surer half could be good
+        best = approximate_upper(size, seen, seen - errors, risk)[seen >= drawn / 2]
+        usual = round(min(_USUAL_ERRORS / max(allowed, 1e-12), size))
+        return usual if drawn < usual and np.any(best >= at_least * size) else None
     share, rate = share[hopeful], rate[hopeful]
-    while hopeful.any() and drawn < size:
+    while drawn < size:
         drawn = min(int(np.ceil(drawn * 1.15 / 10)) * 10, size)
         expected = drawn * share * rate
         found = np.minimum(np.rint(expected + expected**0.5), drawn)
