@@ -81,6 +81,11 @@ def test_quotes_in_a_plain_tsv_are_text(notes, last):
     assert columns_of(text, "t.tsv") == {"x": list("123"), "note": notes}
 
 
+def test_quotes_that_join_rows_of_a_csv_are_pointed_out():
+    text = as_text(cells()).replace("Café 20", '"Hi').replace("Café 30", 'pipe 5"')
+    assert "Quotes make one row of line 22" in classify(text)
+
+
 def test_a_tsv_that_pandas_or_r_quoted():
     notes = ['"Hi', "two\nlines", "a\tb", 'pipe 5"']
     text = pd.DataFrame({"x": range(4), "note": notes, "y": 1}).to_csv(sep="\t", index=False)
@@ -193,6 +198,9 @@ def test_parquet_keeps_what_its_fields_say():
     pq.write_table(table.cast(schema), "t.parquet")
     run("classify", "t.parquet", "-o", "out.parquet")
     assert pq.read_schema("out.parquet").field(3).equals(schema.field(3), check_metadata=True)
+    assert pl.read_parquet("out.parquet")["size"].dtype == sizes.dtype
+    pl.read_parquet("t.parquet").write_ipc("t.feather")
+    run("classify", "t.feather", "-o", "out.parquet")
     assert pl.read_parquet("out.parquet")["size"].dtype == sizes.dtype
 
 

@@ -40,8 +40,17 @@ def test_a_file_is_joined_on_the_ids_that_it_shares(table, keys, rows):
         lambda frame: frame.set_index("barcode").rename_axis(None).label.to_csv("y.csv"),
         lambda frame: frame[["barcode", "label"]].to_csv("y.csv", index=False, header=False),
         lambda frame: frame[["barcode", "label"]].reset_index(drop=True).to_csv("y.csv"),
+        lambda frame: frame[["id", "label"]].to_csv("y.csv", index=False, header=["I.D.", "label"]),
+        lambda frame: frame[["barcode", "label"]].rename_axis("index").to_csv("y.csv"),
     ],
-    ids=["ids as floats", "ids under another title", "no header", "a new index"],
+    ids=[
+        "ids as floats",
+        "ids under another title",
+        "no header",
+        "a new index",
+        "respelt",
+        "an old index",
+    ],
 )
 def test_ids_are_found_however_they_were_saved(table, save):
     table.drop(columns="label").to_csv("t.csv")
@@ -70,6 +79,19 @@ def test_a_column_with_repeats_must_agree_row_by_row(table):
     table.loc[ORDER, ["ImageNumber", "label"]].to_csv("y.csv", index=False)
     with pytest.raises(ValueError, match=r'column "ImageNumber".*back in its order'):
         predicted("--labels", "y.csv")
+
+
+def test_a_shuffled_index_that_the_table_lacks_is_refused(table):
+    table.drop(columns=["id", "label"]).to_csv("t.csv", index=False)
+    table.label[ORDER].to_csv("y.csv")
+    with pytest.raises(ValueError, match="suggests another order"):
+        predicted("--labels", "y.csv")
+
+
+@pytest.mark.parametrize("header", [True, False])
+def test_a_blank_line_among_labels_is_an_unlabeled_row(table, header):
+    table.label.to_csv("y.csv", index=False, header=header)
+    assert predicted("--labels", "y.csv") == TRUTH
 
 
 def test_row_numbers_overrule_ids(table):

@@ -43,4 +43,4 @@ def write_batch(
     with replacing(path) as draft:
         batches = batch.combine_chunks().to_batches()
         notes = write_table(draft, batches, batch.column_names, dialect, False)
-    return [*notes, "", f'Fill in the column "{label}" of {path}.']
+    return [*notes, "", f'Fill in the column "{label}" on the {len(rows):,} rows of {path}.']

@@ -33,6 +33,11 @@ def read_feather(path: Path) -> Table:
     """A Feather file, which is Arrow's own format."""
     with path.open("rb") as file, reading(path, "Feather file"):
         rows = pa.ipc.open_file(file).read_all()
+    for position, field in enumerate(rows.schema):
+        # Polars' categories, in a form that Parquet takes
+        if pa.types.is_dictionary(kind := field.type) and kind.value_type == pa.string_view():
+            plain = field.with_type(pa.dictionary(kind.index_type, pa.string(), kind.ordered))
+            rows = rows.set_column(position, plain, rows[position].cast(plain.type))
     return MemoryTable(path, rows, Dialect())
 
 

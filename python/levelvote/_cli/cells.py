@@ -42,6 +42,8 @@ def plain(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
         cells = plain(cells.dictionary).take(cells.indices)
     if isinstance(cells, pa.ExtensionArray) and pa.types.is_nested(cells.storage.type):
         return cells.storage
+    if cells.type == pa.binary_view():
+        return cells.cast(pa.binary())
     if pa.types.is_float16(cells.type):
         return cells.cast(pa.float32())
     if not is_text(cells):

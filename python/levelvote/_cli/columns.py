@@ -50,7 +50,7 @@ def choose_features(
         for name in named:
             if roles.get(name) in ("labels", "text", "batch"):
                 raise ValueError(f'"{name}" holds the {roles[name]}. Take it out of --features.')
-        kinds = {name: _kind(rows[name]) for name in named}
+        kinds = {name: _kind(_sample(rows[name])) for name in named}
         if wishes.text or wishes.vectors:
             return kinds, left_out
     else:
@@ -59,9 +59,11 @@ def choose_features(
         for name, title in zip(table.names, table.titles, strict=True):
             if name in ignored or roles.get(name) == "labels":
                 continue
-            kind = _kind(rows[name])
+            kind = _kind(some := _sample(rows[name]))
             plain_array = table.is_anonymous and not table.is_sheet
-            if why := roles.get(name) or (not plain_array and _objection(title, rows, name, kind)):
+            if why := roles.get(name) or (
+                not plain_array and _objection(title, rows.select([name]), some, kind)
+            ):
                 left_out[name] = why
             else:
                 kinds[name] = kind
@@ -86,9 +88,8 @@ def _earlier_answers(names: Collection[str]) -> set[str]:
     return {answer + end for end in whole for answer in (*ANSWERS, ACCEPTED)}
 
 
-def _kind(column: pa.ChunkedArray) -> str:
+def _kind(some: pa.Array) -> str:
     """A column that is mostly numbers is one of numbers, and its other cells are errors."""
-    some = _sample(column)
     if pa.types.is_nested(some.type):
         return VECTOR
     if not cells.is_text(some):
@@ -107,9 +108,9 @@ def _kind(column: pa.ChunkedArray) -> str:
     return NUMBER if numeric else CATEGORY
 
 
-def _objection(title: str, rows: pa.Table, name: str, kind: str) -> str | None:
-    """Why a column is no feature, if it is none."""
-    column, some = rows[name], _sample(rows[name])
+def _objection(title: str, alone: pa.Table, some: pa.Array, kind: str) -> str | None:
+    """Why a column is no feature, if it is none. `alone` is a table of that column."""
+    column = alone[0]
     if kind == VECTOR:
         return None if len(some) and cells.vector_width(some) else "not numbers"
     if ID_NAME.search(title):
@@ -117,7 +118,7 @@ def _objection(title: str, rows: pa.Table, name: str, kind: str) -> str | None:
     if (
         _TIME_NAME.search(title)
         or pa.types.is_temporal(some.type)
-        or cells.period_of(rows.field(name))
+        or cells.period_of(alone.field(0))
     ):
         return "time"
     if not len(some):
@@ -153,11 +154,11 @@ def _objection_to_words(column: pa.ChunkedArray, some: pa.Array) -> str | None:
 
 def _sample(column: pa.ChunkedArray) -> pa.Array:
     """Some cells that are not missing, from all over the column."""
+    if pa.types.is_nested((head := cells.plain(column[:_JUDGED_ROWS])).type):
+        return head
     step = len(column) // _JUDGED_ROWS + 1
-    parts = []
-    for chunk in map(cells.plain, column.chunks):
-        parts.append(chunk.take(np.arange(0, len(chunk), step)))
-    some = pa.concat_arrays(parts)
+    chunks = map(cells.plain, column.chunks)
+    some = pa.concat_arrays([chunk.take(np.arange(0, len(chunk), step)) for chunk in chunks])
     if step > 1 and cells.are_missing(some).mean() > 0.9:
         some = cells.plain(column)
     return some.filter(~cells.are_missing(some))

@@ -55,12 +55,14 @@ class DelimitedTable(Table):
         with self._open() as file:
             marked = list(takewhile(_is_comment, file)) if dialect.header_line is None else []
         head = self._lines(self._above + len(marked)) or marked[:HEAD]
+        if head and 3 * head[0].count("\0") > len(head[0]):
+            raise self._wrong_encoding()
         self._separator = dialect.separator or find_separator(path, head, dialect)
         self._above += count_comments(marked, head, self._separator)
         self._spaced = any(f'{self._separator} "' in line for line in head[:1])
         self._rules: dict[str, Any] = {}
         self._n_lines, self._has_quotes, self._is_dense = 0, False, False
-        self._find_quoting(head)
+        merged = self._find_quoting(head)
         records = list(islice(self._records(), HEAD))
         lines = [cells for _, cells in records]
         position = header_position(lines) if lines and dialect.header_line is None else 0
@@ -77,6 +79,11 @@ class DelimitedTable(Table):
             encoding = "utf-8-sig" if raw.read(3) == codecs.BOM_UTF8 else self._encoding
         separator = "," if self._separator == NO_SEPARATOR else self._separator
         super().__init__(path, header, replace(dialect, encoding=encoding, separator=separator))
+        if merged:
+            self.notes.append(
+                f"Quotes make one row of line {merged} of {path} and the next, though each looks "
+                'like a row. If they are, write "" for each quote, within quotes.'
+            )
         if self._header_line > 1 and dialect.header_line is None:
             self.notes.append(f"Skipped {counted(self._header_line - 1, 'line')} above the header.")
 
@@ -100,6 +107,11 @@ class DelimitedTable(Table):
         wanted, records = set(rows), islice(self._records(), max(rows, default=-1) + 1)
         lines = {row: line for row, (line, _) in enumerate(records) if row in wanted}
         return [lines.get(row, self._header_line) for row in rows]
+
+    def every_line(self) -> list[str]:
+        """The lines of a file of one column, with the header and the blank ones."""
+        with self._open() as file:
+            return ["".join(cells) for cells in split(file, NO_SEPARATOR, False, **self._rules)]
 
     def _regular_batches(self, at_once: bool) -> pa.RecordBatchReader:
         read = pyarrow.csv.read_csv if at_once else pyarrow.csv.open_csv  # on all cores, or on one
@@ -148,10 +160,11 @@ class DelimitedTable(Table):
             )
         return cells[:width] + [""] * (width - len(cells))
 
-    def _find_quoting(self, head: Sequence[str]) -> None:
+    def _find_quoting(self, head: Sequence[str]) -> int | None:
         """Choose the first rules for quotes under which the whole file reads.
 
         Arrow checks nothing: it would take all lines after a quote that is never closed for a cell.
+        Returns the first line, if any, at which quotes seem to join rows all the same.
         """
         escaped, block = False, ""
         with self._open() as file:
@@ -161,19 +174,25 @@ class DelimitedTable(Table):
                     self._has_quotes, escaped = True, escaped or '\\"' in block
         self._n_lines += not block.endswith("\n")
         if not self._has_quotes or not head:
-            return
+            return None
         may_be_plain = self._separator in ("\t", NO_SEPARATOR) and '"' not in head[0]
-        n_tabs = mode(line.count("\t") for line in head) if may_be_plain else 0
-        errors = []
+        n_marks, errors = mode(line.count(self._separator) for line in head), []
+        judged = n_marks > (0 if may_be_plain else 2)  # sentences hold a few commas too
         for self._rules in [{}, {"escapechar": "\\"}][: 1 + escaped]:  # R writes \" for a quote
             try:
-                if not any(n_tabs and _merges(cells, n_tabs) for _, cells in self._records()):
-                    return
+                merged = [
+                    line
+                    for line, cells in self._records()
+                    if judged and _merges(cells, self._separator, n_marks)
+                ]
+                if not (merged and may_be_plain):
+                    return next(iter(merged), None)
             except _OpenQuoteError as error:
                 errors.append(error)
         if not may_be_plain:
             raise errors[0]
         self._rules = {"quoting": csv.QUOTE_NONE}
+        return None
 
     def _lines(self, start: int) -> list[str]:
         with self._open() as file:
@@ -187,23 +206,27 @@ class DelimitedTable(Table):
             with opener(self.path, "rt", encoding=encoding, newline="") as file:
                 yield file
         except UnicodeError as error:
-            raise ValueError(
-                f"{self.path} is not {self._encoding} text. Name its encoding, as in "
-                f"--encoding cp1252 or --encoding utf-16. If it is no text at all, {EXPORT}"
-            ) from error
+            raise self._wrong_encoding() from error
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise ValueError(
                 f"{self.path} is not a whole gzip file ({error}). Copy it again."
             ) from error
 
+    def _wrong_encoding(self) -> ValueError:
+        return ValueError(
+            f"{self.path} is not {self._encoding} text. Name its encoding, as in --encoding cp1252 "
+            f"or --encoding utf-16. If it is no text at all, {EXPORT}"
+        )
 
-def _merges(cells: Sequence[str], n_tabs: int) -> bool:
-    """Whether quotes joined cells of lines that have their `n_tabs` each without them."""
-    text = "\t".join(cells)
-    if text.count("\t") < len(cells):
+
+def _merges(cells: Sequence[str], separator: str, n_marks: int) -> bool:
+    """Whether quotes joined cells of lines that have their `n_marks` separators without them."""
+    text = separator.join(cells)
+    if text.count(separator) < len(cells):
         return False
-    n_lines = sum(bool(line.strip()) for line in text.split("\n"))
-    return text.count("\t") >= n_tabs * n_lines and (n_lines > 1 or len(cells) <= n_tabs)
+    counts = [line.count(separator) for line in text.split("\n") if line.strip()]
+    is_whole = 2 * counts.count(n_marks) > len(counts)
+    return is_whole and (len(counts) > 1 or len(cells) <= n_marks)
 
 
 def _is_comment(line: str) -> bool:

@@ -13,11 +13,12 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from levelvote._cli import cells
+from levelvote._cli.delimited import DelimitedTable
 from levelvote._cli.files import open_table
 from levelvote._cli.matching import ROW_COLUMN, Target, columns_holding, match_rows
 from levelvote._cli.options import Job
 from levelvote._cli.spelling import Spelling
-from levelvote._cli.table import Table
+from levelvote._cli.table import MemoryTable, Table
 from levelvote._cli.terminal import listed
 from levelvote._data.label_checks import misspelt_classes, refuse_measurements, refuse_placeholders
 from levelvote._typing import Bools
@@ -147,7 +148,13 @@ def read_file(path: Path, target: Target, job: Job) -> Source:
     dialect = replace(job.dialect, separator=None, header_line=None, sheet=None)
     file, label = open_table(path, dialect), job.labelling.label or LABEL_COLUMN
     label = label if file.matches(label) or not file.matches(LABEL_COLUMN) else LABEL_COLUMN
-    if file.is_sheet and not file.matches(label) and len(file.names) <= 2:
+    if isinstance(file, DelimitedTable) and len(file.names) == 1:
+        lines = file.every_line()  # here a blank line may be a row without a label
+        if not _is_label(pa.array(lines)):
+            lines = lines[1:] if file.matches(label) or lines[-1] else []  # or it may be a label
+        if len(lines) == len(target.rows) > len(file.read()):
+            file = MemoryTable(path, pa.table({label: lines}), dialect)
+    elif file.is_sheet and not file.matches(label) and len(file.names) <= 2:
         bare = open_table(path, replace(dialect, header_line=0))
         file = bare if _lacks_header(bare.read(), target.rows) else file
     entries = file.read()
@@ -171,9 +178,13 @@ def _lacks_header(entries: pa.Table, rows: pa.Table) -> bool:
     firsts = cells.texts(entries[0])
     if entries.num_columns > 1:
         return bool(firsts[0].as_py() and columns_holding(firsts[:1], rows))
-    is_label = firsts.index(firsts[0], 1).as_py() > 0 or cells.are_missing(firsts[:1])[0]
-    is_label = is_label or np.isfinite(cells.numbers(firsts[:1], False)[0])
-    return len(entries) == len(rows) and bool(is_label)
+    return len(entries) == len(rows) and _is_label(firsts)
+
+
+def _is_label(lines: pa.Array) -> bool:
+    """Whether the first line is no title, since it is repeated, missing or a number."""
+    first, repeated = lines[:1], lines.index(lines[0], 1).as_py() > 0
+    return bool(repeated or cells.are_missing(first)[0] or cells.numbers(first, False)[0] >= -1)
 
 
 def _source(table: Table, entries: pa.Table, column: str, rows: NDArray[np.intp]) -> Source:

@@ -1,6 +1,7 @@
 """Which row of the table each entry in a file of labels belongs to."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -19,7 +20,7 @@ from levelvote._typing import Bools
 ROW_COLUMN = "levelvote_row"
 
 _SAMPLE = 1000
-_UNTITLED = "column1"
+_INDEXES = ("column1", "index", "Unnamed: 0", "__index_level_0__")  # as pandas titles them
 
 _REORDERED = "Put the table back in its order, or match the rows by a column of ids with --id."
 
@@ -89,7 +90,7 @@ def match_rows(file: Table, entries: pa.Table, target: Target) -> Positions:
     key = id and check_ids(table, rows, id)
     partners = _partners(file, entries, table, rows)
     shared = [
-        _Shared(own, cells.texts(entries[name]), cells.texts(rows[own]))
+        _Shared(own, _as_keys(entries[name]), _as_keys(rows[own]))
         for name, own in partners.items()
         if own == key or not _has_fractions(rows[own], table)
     ]
@@ -104,6 +105,9 @@ def match_rows(file: Table, entries: pa.Table, target: Target) -> Positions:
         raise ValueError(f'{file.path} has no column "{key}". Add it, or leave out --id.')
     else:
         found = _unnumbered(file, len(entries), table, len(rows), shared)
+        for name in entries.column_names * (not partners):
+            if name in _INDEXES or ID_NAME.search(name):
+                _refuse_shuffled(file, entries[name], name, table, rows)
     for name, own in partners.items():
         if own in features:
             _refuse_moved(file, entries[name], table, rows[own], own, found)
@@ -128,24 +132,55 @@ def check_ids(table: Table, rows: pa.Table, id: str) -> str:
 def _partners(file: Table, entries: pa.Table, table: Table, rows: pa.Table) -> dict[str, str]:
     """The table's column for each of the file's: by its title, or by the ids that it holds."""
     flat = [name for name in table.names if not pa.types.is_nested(rows[name].type)]
+    by_letters = {_letters(name): [name] for name in flat}
     headless = file.is_anonymous and file.is_sheet
     partners = {}
     for name in entries.column_names:
-        found = [] if headless else table.matches(name)
-        if (not found or name == _UNTITLED) and not file.matches(ROW_COLUMN):
-            ids = cells.texts(entries[name][:_SAMPLE])
+        found = [] if headless else table.matches(name) or by_letters.get(_letters(name), [])
+        if (not found or name in _INDEXES) and not file.matches(ROW_COLUMN):
+            ids = _as_keys(entries[name][:_SAMPLE])
+            numbers = cells.numbers(ids, False)
             # Whole numbers under another title could match any column that counts.
-            if _is_unique(ids) and (headless or np.isnan(cells.numbers(ids, False)).any()):
+            if _is_unique(ids) and (headless or np.isnan(numbers).any()):
                 found = columns_holding(ids, rows) or found
         if found and found[0] in flat and not name.startswith(("levelvote_", *ANSWERS)):
             partners[name] = found[0]
     return partners
 
 
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, name.casefold())) or name
+
+
+def _as_keys(column: pa.ChunkedArray) -> pa.Array:
+    """The cells as text. Whole numbers are written out, also if they are floats."""
+    if pa.types.is_floating(column.type):
+        with suppress(pa.ArrowInvalid):
+            column = column.cast(pa.int64())
+    return cells.texts(column)
+
+
+def _refuse_shuffled(
+    file: Table, column: pa.ChunkedArray, name: str, table: Table, rows: pa.Table
+) -> None:
+    """Refuse to go by position beside numbers that the table has, or counts, in another order."""
+    ids = _as_keys(column)
+    if len(ids) != len(rows) or not _is_unique(ids):
+        return
+    others = [_as_keys(rows[own]) for own in columns_holding(ids, rows)]
+    values = cells.numbers(ids, False)
+    counts = np.all(np.diff(np.sort(values)) == 1)
+    if (others or counts) and ids not in others and not np.all(np.diff(values) == 1):
+        raise ValueError(
+            f'The column "{name}" of {file.path} suggests another order than that of {table.path}. '
+            "Give it the title of the table's column of ids, or delete it if the order is the same."
+        )
+
+
 def columns_holding(ids: pa.Array, rows: pa.Table) -> list[str]:
     """The columns in which most of the `ids` occur, the likeliest first."""
     flat = (field.name for field in rows.schema if not pa.types.is_nested(field.type))
-    known = {name: pc.is_in(ids, cells.texts(rows[name])).true_count for name in flat}
+    known = {name: pc.is_in(ids, _as_keys(rows[name])).true_count for name in flat}
     found = (name for name in known if 2 * known[name] >= len(ids))
     return sorted(found, key=lambda name: (-known[name], not ID_NAME.search(name)))
 
@@ -224,7 +259,7 @@ def _refuse_other_values(
 def _counts_lines(column: _Shared) -> bool:
     values = cells.numbers(column.ours[:_SAMPLE], False)
     counts = values[0] in (0, 1) and np.all(np.diff(values) == 1)
-    return bool(counts) and column.name in (_UNTITLED, "index", "Unnamed: 0", "__index_level_0__")
+    return bool(counts) and column.name in _INDEXES
 
 
 def _is_unique(ids: pa.Array) -> bool:
