@@ -156,6 +156,24 @@ def test_a_batch_that_could_be_either_class_is_in_doubt_until_it_has_labels():
     assert np.median(model.relabel(y).explain().confidence[600:]) > 0.9
 
 
+def test_labels_correct_a_wrong_map_whether_fitted_relabeled_or_loaded(tmp_path):
+    rng = np.random.default_rng(0)
+    truth, batch = np.repeat([0, 1, 2, 1, 2], 200), np.repeat(["a", "b"], [600, 400])
+    X = rng.normal(size=(1000, 3)) + np.outer(10 * (truth - (batch == "b")), [1, 0, 0])
+    y = np.where(np.arange(1000) % 200 < 4, truth, -1)
+    only_a = np.where(batch == "a", y, -1)
+    model = lv.ClusterTreeClassifier(scale=None).fit(X, only_a, batch=batch)
+    wrong = model.transduction_
+    assert np.mean(wrong == truth) < 0.7
+    fresh = clone(model).fit(X, y, batch=batch)
+    assert np.mean(fresh.transduction_ == truth) > 0.99
+    np.testing.assert_array_equal(model.relabel(y).explain(), fresh.explain())
+    lv.save(model, tmp_path / "model.lv")
+    loaded = lv.load(tmp_path / "model.lv")
+    assert loaded.score(X + 0.01, truth, batch=batch) > 0.99
+    np.testing.assert_array_equal(loaded.relabel(only_a).transduction_, wrong)
+
+
 def test_tiny_constant_and_outlying_batches_do_no_harm(shifted):
     model, X, y, truth, batch = shifted
     extra = np.r_[X[:3], np.ones((40, 6)), np.full((2, 6), 1e15)]

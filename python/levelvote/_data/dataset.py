@@ -1,6 +1,7 @@
 """The rows of a fit, from what the user passed to the points that are searched."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Self
 
 from scipy.sparse import issparse
@@ -14,7 +15,7 @@ from levelvote._data.scaling import Scale
 from levelvote._data.space import Space
 from levelvote._data.table import NUMBER, Column, Table, read_table
 from levelvote._runtime.record import Record, cached
-from levelvote._typing import Floats, Rows
+from levelvote._typing import Floats, Ids, Rows
 
 
 class Origin(Record):
@@ -85,6 +86,17 @@ class Dataset(Record):
         if original and table.columns is None and not issparse(table.numbers):
             original = Table(table.numbers.copy())  # the caller may reuse its array
         return cls(origin, table.shape[1], original, encoding, space, batches, sample)
+
+    def under(self, codes: Ids) -> Self:
+        """With the batches aligned as these labels need; the same object if they are already."""
+        if self.batches is None:
+            return self
+        table, weights = self.table(), self.sample.row_weights
+        points = self.points_of(table)
+        if (batches := self.batches.under(codes, points, weights)) is self.batches:
+            return self
+        sample = Sample.build(batches.align(points, self.space), weights)
+        return replace(self, original=table, batches=batches, sample=sample)
 
     @property
     def n_rows(self) -> int:

@@ -107,9 +107,12 @@ class Method(Record, ABC):
 
     def relabel(self, model: FittedModel, y: ArrayLike | None) -> FittedModel:
         """The `model` under other labels."""
-        data, sample = model.data, model.data.sample
-        refuse_reordered(data.origin.keys, y=y)
-        labels = Labels.from_codes(sample, *self.read_labels(y, data.n_rows, sample.row_weights))
+        refuse_reordered(model.data.origin.keys, y=y)
+        classes, codes = self.read_labels(y, model.data.n_rows, model.data.sample.row_weights)
+        data = model.data.under(codes)
+        labels = Labels.from_codes(data.sample, classes, codes)
+        if data is not model.data:
+            return self.vote(data, labels, self.fit_geometry(data, labels))
         return self.vote(data, labels, self._geometry_for(model, labels))
 
     def read_labels(
@@ -149,7 +152,7 @@ class Method(Record, ABC):
         codes: Ids,
         advance: Callable[[], object],
     ) -> FittedModel:
-        data = Dataset.fit(origin, table, weights, self.metric, self.scale, grouping)
+        data = Dataset.fit(origin, table, weights, self.metric, self.scale, grouping).under(codes)
         labels = Labels.from_codes(data.sample, classes, codes)
         advance()
         geometry = self.fit_geometry(data, labels)

@@ -65,7 +65,7 @@ def _candidates(
 ) -> Iterator[tuple[NDArray[np.intp], Ids]]:
     """An even sample of each `wanted` batch: its rows, and their points."""
     assert model.data.batches is not None
-    members = list(model.data.batches.grouping.members())
+    members = model.data.batches.grouping.members()
     for batch in wanted:
         points, first = np.unique(model.data.sample.point_of_row[members[batch]], return_index=True)
         some = stride(len(points), _CANDIDATES)

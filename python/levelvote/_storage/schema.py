@@ -109,7 +109,9 @@ SECTIONS = {
     ),
     "projection": Section(SparseProjection, "kept axes"),
     "space": Section(Space, "metric divisors single"),
-    "batches": Section(Batches, "", {"grouping": SECTION, "alignment": SECTION}),
+    "batches": Section(
+        Batches, "", dict.fromkeys(("grouping", "alignment", "uncorrected"), SECTION)
+    ),
     "grouping": Section(Grouping, "names codes", {}, _build_grouping),
     "alignment": Section(Alignment, "centre unit axes changes offsets risks"),
     "classes": Section(Classes, "names marker"),

@@ -1,17 +1,23 @@
 """The maps of all batches, on the leading principal axes of their points."""
 
+from dataclasses import replace
+from functools import cache
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from levelvote._core import Index, project
+from levelvote._data.batches.correction import Labeled, corrections
 from levelvote._data.batches.matching import REFERENCE_POINTS, Match, Reference, match_all
 from levelvote._data.batches.mixture import covariance
+from levelvote._data.batches.registration import Affine
 from levelvote._data.sample import stride
 from levelvote._runtime.record import Record
-from levelvote._typing import Bools, Floats, Rows
+from levelvote._typing import Bools, Floats, Ids, Rows
 
 _BATCH_POINTS = 1500
+_BATCH_LABELS = 300
 _MOST_AXES = 40  # an effect that is too weak to be among them is drowned by the others anyway
 _LARGEST = 1e150  # that an index takes; a query may lie farther out
 _FAR = 4  # times the distance from the median that holds 95% of the points
@@ -69,10 +75,30 @@ class Alignment(Record):
         """Whether each batch has a map other than the identity."""
         return np.asarray(self.offsets.any(axis=1) | self.changes.any(axis=(1, 2)))
 
+    @property
+    def _view(self) -> _Projection:
+        return _Projection(self.centre, np.full(len(self.centre), self.unit), self.axes)
+
+    def corrected(self, points: Rows, members: list[NDArray[np.intp]], codes: Ids) -> Self:
+        """With other maps where the labels, given by each point's code, refute these."""
+        labeled, view, identity = {}, self._view, np.eye(self.offsets.shape[1])
+        for batch in np.lexsort((self.moved, self.risks)).tolist():
+            if len(rows := members[batch][codes[members[batch]] >= 0]):
+                both = np.unique(np.c_[codes[rows], project(points[rows], view)], axis=0)
+                both = both[stride(len(both), _BATCH_LABELS)]
+                labeled[batch] = Labeled(both[:, 1:], both[:, 0].astype(np.int32))
+        maps = [Affine(identity + a, b) for a, b in zip(self.changes, self.offsets, strict=True)]
+        sample = cache(lambda batch: project(even_sample(points[members[batch]]), view))
+        if not (found := corrections(labeled, maps, sample)):
+            return self
+        changes, offsets, risks = self.changes.copy(), self.offsets.copy(), self.risks.copy()
+        for batch, (matrix, offset) in found.items():
+            changes[batch], offsets[batch], risks[batch] = matrix - identity, offset, 0
+        return replace(self, changes=changes, offsets=offsets, risks=risks)
+
     def move(self, points: Rows, batch: int) -> Floats:
         """The `points` of one batch, in the common space. No point's result depends on another."""
-        view = _Projection(self.centre, np.full(len(self.centre), self.unit), self.axes)
-        steps = _times(project(points, view), self.changes[batch].T) + self.offsets[batch]
+        steps = _times(project(points, self._view), self.changes[batch].T) + self.offsets[batch]
         moved: Floats = self.unit * (steps if self.axes is None else _times(steps, self.axes.T))
         moved += points
         return moved

@@ -1,6 +1,6 @@
 """The batch of each row, and how far its answers can be trusted."""
 
-from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +14,8 @@ from levelvote._data.labels import read_labels
 from levelvote._data.space import Space
 from levelvote._runtime.record import Record
 from levelvote._typing import Floats, Ids, Rows
+
+_MAPS = ("changes", "offsets", "risks")
 
 
 class Grouping(Record):
@@ -48,23 +50,36 @@ class Grouping(Record):
         codes = np.concatenate([self.codes, other.codes + len(self.names)])
         return Grouping(joined.names, joined.codes[codes])
 
-    def members(self) -> Iterator[NDArray[np.intp]]:
-        """The rows of each batch."""
+    def members(self, weights: Floats | None = None) -> list[NDArray[np.intp]]:
+        """The rows of each batch, but for those of weight zero."""
         ends = np.bincount(self.codes, minlength=len(self.names)).cumsum()
-        return iter(np.split(np.argsort(self.codes, kind="stable"), ends[:-1]))
+        members = np.split(np.argsort(self.codes, kind="stable"), ends[:-1])
+        return members if weights is None else [rows[weights[rows] > 0] for rows in members]
 
 
 class Batches(Record):
-    """The `grouping` of the fitted rows, and the `alignment` of their points."""
+    """The `grouping` of the fitted rows, and the `alignment` of their points.
+
+    If labels have corrected that, the one found without them is kept as `uncorrected`.
+    """
 
     grouping: Grouping
     alignment: Alignment
+    uncorrected: Alignment | None
 
     @classmethod
     def fit(cls, grouping: Grouping, points: Rows, weights: Floats | None) -> Self:
-        """No label takes part, so other labels need no other geometry."""
-        counted = (it if weights is None else it[weights[it] > 0] for it in grouping.members())
-        return cls(grouping, Alignment.fit([even_sample(points[rows]) for rows in counted]))
+        """No label takes part, so that other labels seldom need another geometry."""
+        samples = [even_sample(points[rows]) for rows in grouping.members(weights)]
+        return cls(grouping, Alignment.fit(samples), None)
+
+    def under(self, codes: Ids, points: Rows, weights: Floats | None) -> Self:
+        """As the labels with these `codes` correct them; the same object if nothing changes."""
+        first = self.uncorrected or self.alignment
+        found = first.corrected(points, self.grouping.members(weights), codes)
+        if all(np.array_equal(getattr(found, it), getattr(self.alignment, it)) for it in _MAPS):
+            return self
+        return replace(self, alignment=found, uncorrected=None if found is first else first)
 
     def align(self, points: Rows, space: Space) -> Rows:
         """The fitted rows' `points`, in the common space; the same array if none moves."""

@@ -12,7 +12,7 @@ from levelvote._runtime.record import Record, cached
 from levelvote._typing import Floats
 
 REFERENCE_POINTS = 4000
-_LEAST_POINTS = 30  # fewer say more about their classes than about their batch
+LEAST_POINTS = 30  # fewer say more about their classes than about their batch
 _FOUNDERS = 8  # the reference grows until it has this many batches, and all its points
 _POLISHES = 2
 _SOME, _CLEAR = 0.1, 0.35  # coincidences: shifted samples nearly always stay below the first
@@ -44,7 +44,7 @@ class Reference(Record):
 
     def match(self, points: Floats, alike: float | None = None) -> Match:
         """The map for a batch's `points`, whose coincidence with these may be known."""
-        if min(len(points), len(self.points)) < _LEAST_POINTS:
+        if min(len(points), len(self.points)) < LEAST_POINTS:
             return Match(None, 0.0)
         alike = Cells(points, self.points).coincidence() if alike is None else alike
         if alike > _CLEAR:
@@ -83,7 +83,7 @@ def match_all(samples: list[Floats]) -> list[Match]:
     while waiting := [b for b in np.argsort(-sizes, kind="stable").tolist() if b not in matches]:
         pooled = np.vstack(joined)
         reference = Reference(pooled[stride(len(pooled), REFERENCE_POINTS)])
-        front = [b for b in waiting[: _FOUNDERS + len(matches)] if sizes[b] >= _LEAST_POINTS]
+        front = [b for b in waiting[: _FOUNDERS + len(matches)] if sizes[b] >= LEAST_POINTS]
         if not front or (len(matches) >= _FOUNDERS and len(pooled) >= REFERENCE_POINTS):
             matches |= {batch: reference.match(samples[batch]) for batch in waiting}
             break
