@@ -1,5 +1,7 @@
 """Tables as people have them: categories, blanks, vectors, mixed units and sparse matrices."""
 
+import datetime
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -72,6 +74,12 @@ def test_weights_are_repeats():
     weights = np.where(Y >= 0, 1, np.arange(N) % 3)
     rows = np.repeat(np.arange(N), weights)
     assert_same_answers(fit(FRAME, Y, weights), fit(FRAME.iloc[rows], Y[rows]), FRAME)
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_dates_count_as_seconds(frame):
+    table = read_table(frame({"day": [datetime.date(1970, 1, 2), None]}))
+    np.testing.assert_array_equal(table.numbers, [[86400], [np.nan]])
 
 
 def test_a_blank_can_tell_the_class():

@@ -5,6 +5,7 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from estimators import blobs, both, few_labels
 from sklearn.exceptions import NotFittedError
@@ -60,6 +61,9 @@ LETTERS, NUMBERS = ["a", "b", "c"], [10, 20, 2**60 + 1]
         (pd.Categorical(named([1, 2, 3], None)), [1, 2, 3], -1),
         (pl.Series(named(LETTERS, None)), LETTERS, "-1"),
         (pl.Series(named(NUMBERS, None)), NUMBERS, -1),
+        (pa.chunked_array([named(NUMBERS, None)]), NUMBERS, -1),
+        (pa.chunked_array([named(LETTERS, None)]).dictionary_encode(), LETTERS, "-1"),
+        (pa.table({"y": pa.array(named(LETTERS, None)).dictionary_encode()}), LETTERS, "-1"),
     ],
     ids=lambda value: type(value).__name__,
 )

@@ -1,6 +1,7 @@
 """Rows as they come: arrays with blanks, sparse matrices, and frames with columns of any kind."""
 
 from collections.abc import Sequence
+from datetime import date
 from decimal import Decimal
 from numbers import Real
 from typing import Any, Literal, NamedTuple, Self
@@ -138,8 +139,8 @@ def _read_column(name: object, series: Any, fitted: Column | None) -> tuple[Colu
     values = series.to_numpy() if is_series else series
     if declared == "Categorical" and series.null_count():  # Arrow gives a null its first level
         values = np.where(series.is_null().to_numpy(), None, values)  # type: ignore[call-overload]
-    if values.dtype.kind in "mM":  # times count as seconds
-        values = (values - np.zeros((), values.dtype)) / np.timedelta64(1, "s")
+    if values.dtype.kind in "mM":
+        values = _seconds(values)
     if values.ndim == 2 or _holds_vectors(values) or kind == "vector":
         vectors = _read_vectors(name, values, fitted)
         return Column("vector", vectors.shape[1]), vectors
@@ -158,6 +159,10 @@ def _read_column(name: object, series: Any, fitted: Column | None) -> tuple[Colu
         return Column("category", 0), Categories.of([_as_word(name, it) for it in distinct], codes)
     truths = all(isinstance(cell, bool | np.bool_ | None) for cell in distinct) and any(distinct)
     return fitted or Column("boolean" if truths else "number", 1), numbers[codes, None]
+
+
+def _seconds(times: Any) -> Any:
+    return (times - np.zeros((), times.dtype)) / np.timedelta64(1, "s")
 
 
 def _holds_vectors(values: NDArray[Any]) -> bool:
@@ -199,7 +204,7 @@ def _as_numbers(name: object, cells: list[Any], codes: Ids, *, required: bool) -
         ):
             continue
         try:
-            numbers[position] = float(cell)
+            numbers[position] = _seconds(np.datetime64(cell)) if type(cell) is date else float(cell)
         except (TypeError, ValueError):
             words.append(position)
     n_numbers = np.count_nonzero(~np.isnan(numbers))
