@@ -10,7 +10,17 @@ import argparse
 import warnings
 from pathlib import Path
 
-from benches.accuracy import audit, confidence, level_set, review, suggest, suites, traps, vote
+from benches.accuracy import (
+    audit,
+    batches,
+    confidence,
+    level_set,
+    review,
+    suggest,
+    suites,
+    traps,
+    vote,
+)
 from benches.accuracy.report import show
 from benches.tasks import SUITES
 
@@ -20,7 +30,9 @@ MEASUREMENTS = {
     "rare": confidence.rare,
     "approximate": confidence.approximate,
     "coverage": level_set.coverage,
-    "carry-over": review.carry_over,
+    "batches": batches.real,
+    "batch-effects": batches.made_up,
+    "carry-over": batches.carry_over,
     "vote": vote.coverage,
     "new-class": vote.new_class,
     "out-of-scope": vote.out_of_scope,
