@@ -65,3 +65,19 @@ def test_a_class_with_no_label_is_flagged_without_a_wide_gap(dim, gap):
     assert flagged[truth == 2].mean() > 0.8
     assert flagged[truth < 2].mean() < 0.05
     assert np.median(why.confidence[truth == 2]) < 0.3
+
+
+def test_groups_without_labels_are_usual_where_classes_are_scattered():
+    rng = np.random.default_rng(0)
+    group = rng.integers(40, size=4000)
+    X = rng.normal(size=(4000, 3)) + 40 * np.c_[group // 2 % 5, group // 10, 3 * (group % 2)]
+    scattered, whole = (
+        lv.ClusterTreeClassifier(scale=None).fit(X, y).explain()
+        for y in (few_labels(group % 2, 6), few_labels(np.where(group < 2, group, -1), 6))
+    )
+    flagged = scattered.reason == "unlabeled cluster"
+    assert flagged.mean() > 0.5
+    assert (
+        0.3 < np.median(scattered.confidence[flagged]) < scattered.confidence[flagged].max() < 0.5
+    )
+    assert whole.confidence[group >= 2].max() < 0.1

@@ -216,9 +216,9 @@ class FittedModel(Record):
         for chunk in chunks(len(cluster), len(self.classes.names)):
             codes = self.clusters.codes[cluster[chunk]]
             posterior, unvoted = self.outside.posterior(queries.take(chunk)), codes < 0
+            posterior = self.clusters.blend(posterior, cluster[chunk], calibrated=policy.calibrated)
             if self.density is not None:
                 posterior = self.density.lower(posterior, queries.take(chunk))
-            posterior = self.clusters.blend(posterior, cluster[chunk], calibrated=policy.calibrated)
             if policy.background >= 0:
                 posterior = posterior.with_background(policy.background, unvoted)
             if not policy.reject_outside:

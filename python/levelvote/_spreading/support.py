@@ -22,8 +22,8 @@ _STEEPNESS = 6  # steep enough to leave ordinary rows a support of 0.99 or more
 
 # These are in deviations of the logarithm of a core distance, above what is typical of the class.
 _OUTLIER = 5.0
-_OUT_OF_SCOPE = 1.5
-_SLOPE = 4.0  # log-odds for each deviation
+_OUT_OF_SCOPE = 1.25
+_SLOPE = 6.0  # log-odds for each deviation
 _MANY_COLUMNS = 100
 
 

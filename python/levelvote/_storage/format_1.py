@@ -73,6 +73,7 @@ def migrate(archive: Archive) -> _Node:
                 "kind": "clusters",
                 "of_point": points.by_row(clusters["of_point"]),
                 "gapless": None,
+                "scatter": None,
                 "peaks": points.first_rows[clusters["peaks"]],
             },
             "membership": _branches(state, points)

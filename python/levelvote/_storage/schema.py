@@ -118,7 +118,7 @@ SECTIONS = {
     "policy": Section(Policy, "reject_outside min_confidence background calibrated"),
     "clusters": Section(
         Clusters,
-        "sizes n_candidates gapless",
+        "sizes n_candidates gapless scatter",
         {"winner": CODES, "of_point": IDS_BY_POINT, "peaks": POINTS, "labels": LABEL_COUNTS},
     ),
     # How a new row joins a cluster.

@@ -11,7 +11,7 @@ from levelvote._runtime.record import Record
 from levelvote._spreading.rule import Spreading
 from levelvote._typing import Bools, Floats, Ids
 from levelvote._vote.clusters import Clusters
-from levelvote._vote.new_classes import CORE, new_classes
+from levelvote._vote.new_classes import find_new_classes
 from levelvote._vote.tally import majority_class, total_of_class
 
 # In deviations above the mean height of a branch's points.
@@ -46,9 +46,10 @@ def choose_branches(
     """Going down from the root, stop at each branch that answers, is new, or cannot split."""
     votes, leader = branches.total(labels.groups, labels.weights), majority_class(branches, labels)
     labeled = votes > 0
-    answers, new = labeled, branches.separate & ~labeled
+    answers, new, found = labeled, branches.separate & ~labeled, None
     if spreading is not None:
-        new |= new_classes(branches, labels, spreading)
+        found = find_new_classes(branches, labels, spreading)
+        new |= found.new
         answers = _answering(branches, labels, leader, votes, spreading) & ~new
     hopeless = labeled & ~answers & ~branches.any_below(answers)
     stops = new | (answers | hopeless) & ~branches.any_below(new)
@@ -62,9 +63,9 @@ def choose_branches(
     numbers = np.full(len(owner), -1, dtype=np.int32)
     numbers[chosen] = np.arange(len(chosen))
     of_point = gather(numbers[owner], branches.of_point)
-    if (labeled_fringe := (new & labeled)[chosen]).any():
-        limits = np.where(labeled_fringe, branches.height(CORE)[chosen], np.inf)
-        of_point[branches.joins > limits[of_point]] = -1
+    if found and (labeled_fringe := (new & labeled)[chosen]).any():
+        limits = np.where(labeled_fringe, found.joins[chosen], np.inf)
+        of_point[branches.joins >= limits[of_point]] = -1
     if branches.embedded and spreading is not None:
         codes = np.append(np.where(answers & ~branches.apart, leader, -1)[chosen], -1)[of_point]
         codes[labels.groups] = -1  # every label in the branch keeps its vote
@@ -77,6 +78,7 @@ def choose_branches(
         n_candidates=len(branches.parents),
         contested=~answers[chosen],
         gapless=(chosen == 0) & gapless,
+        scatter=found.scatter if found else None,
     )
     return clusters, BranchMembership(branches.of_point, branches.radius)
 

@@ -19,7 +19,8 @@ REASONS = np.array(["vote", "low density", "unlabeled cluster", "conflict", "no 
 VOTE, LOW_DENSITY, UNLABELED_CLUSTER, CONFLICT, NO_GAP = range(5)
 
 # An unlabeled cluster is more likely a new class than a known one.
-_UNLABELED_SUPPORT = 0.25
+_UNLABELED_SUPPORT, _UNLABELED_SUPPORTS = 0.25, (0.1, 0.5)
+_MOST_EXCUSED = 0.9
 _PRIOR = 0.5  # how many labels the outside rule is worth inside a cluster
 
 
@@ -28,7 +29,8 @@ class Clusters(Record):
 
     `winner` is -1 for a cluster that does not answer. The labels chose these clusters among
     `n_candidates`, for which the error bounds are corrected; None gives no bounds. `gapless`
-    marks one that is no cluster but the bulk of the data, in which no gap was found.
+    marks one that is no cluster but the bulk of the data, in which no gap was found. `scatter` is
+    how much the labeled classes lie in small clusters of their own, if that was measured.
     """
 
     of_point: Ids
@@ -38,6 +40,7 @@ class Clusters(Record):
     winner: Ids
     n_candidates: int | None
     gapless: Bools | None = None
+    scatter: float | None = None
 
     @classmethod
     def elect(
@@ -51,6 +54,7 @@ class Clusters(Record):
         min_purity: float = 0.0,
         contested: Bools | None = None,
         gapless: Bools | None = None,
+        scatter: float | None = None,
     ) -> Self:
         """Hold the vote in clusters numbered from 0 without gaps.
 
@@ -62,9 +66,9 @@ class Clusters(Record):
         winner = vote.winners(min_purity)
         if contested is not None:
             winner[contested] = -1
-        return cls(of_point, sizes, peaks, labels, winner, n_candidates, gapless).with_cached(
-            vote=vote
-        )
+        return cls(
+            of_point, sizes, peaks, labels, winner, n_candidates, gapless, scatter
+        ).with_cached(vote=vote)
 
     @cached
     def vote(self) -> Vote:
@@ -112,7 +116,12 @@ class Clusters(Record):
         proba[voted] = (self._sparse_votes[own].toarray() + prior * proba[voted]) / (
             self.vote.total[own, None] + prior
         )
-        support[reason == UNLABELED_CLUSTER] *= _UNLABELED_SUPPORT
+        unlabeled = _UNLABELED_SUPPORT
+        if self.scatter is not None:
+            # Where classes are scattered, as over a table's categories, far from a label is usual.
+            support += min(2 * self.scatter, _MOST_EXCUSED) * (1 - support)
+            unlabeled = float(np.clip(self.scatter, *_UNLABELED_SUPPORTS))
+        support[reason == UNLABELED_CLUSTER] *= unlabeled
         return Posterior(proba, support)
 
     def left_out(self, outside: Floats) -> Floats:
