@@ -81,3 +81,17 @@ def test_groups_without_labels_are_usual_where_classes_are_scattered():
         0.3 < np.median(scattered.confidence[flagged]) < scattered.confidence[flagged].max() < 0.5
     )
     assert whole.confidence[group >= 2].max() < 0.1
+
+
+def test_embeddings_of_no_class_rank_last_whether_fitted_or_new():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(20, size=2000)
+    X = rng.normal(size=(20, 128))[truth] + rng.normal(size=(2000, 128)) * rng.uniform(
+        0.5, 1, (2000, 1)
+    )
+    strays = rng.normal(size=(120, 128))
+    y = np.r_[few_labels(truth, 5), [-1] * 60]
+    model = lv.ClusterTreeClassifier(metric="cosine").fit(np.r_[X, strays[:60]], y)
+    assert (
+        model.explain(strays).confidence.max() < 0.1 < 0.8 < np.median(model.explain().confidence)
+    )

@@ -9,16 +9,16 @@ from scipy.special import expit
 
 from levelvote._core import Index
 from levelvote._data.counts import LabelCounts
-from levelvote._data.sample import Queries
+from levelvote._data.sample import Queries, stride
 from levelvote._geometry.core_distances import CoreDistances
 from levelvote._geometry.graph import Graph
 from levelvote._geometry.landmark_graphs import LandmarkGraphs
-from levelvote._runtime.record import Record
+from levelvote._runtime.record import Record, cached
 from levelvote._spreading.outside import Posterior
 from levelvote._typing import Floats, Ids
 
-_REMOTE = 3.0  # times the typical path to a label; support is a half there
-_STEEPNESS = 6  # steep enough to leave ordinary rows a support of 0.99 or more
+_REMOTE = 5.0  # times the typical path to a label; support is a half there
+_STEEPNESS = 4  # steep enough to leave ordinary rows a support of 0.99 or more
 
 # These are in deviations of the logarithm of a core distance, above what is typical of the class.
 _OUTLIER = 5.0
@@ -29,7 +29,7 @@ _MANY_COLUMNS = 100
 
 def landmark_support(graph: Graph, labeled: Ids) -> Floats:
     """From 0 to 1, by the shortest path to a label."""
-    return fade(path_lengths(graph, labeled) / _REMOTE, _STEEPNESS)
+    return fade(path_lengths(graph, labeled) / _REMOTE)
 
 
 def path_lengths(graph: Graph, labeled: Ids) -> Floats:
@@ -49,9 +49,9 @@ def log_remoteness(support: Floats) -> Floats:
     return np.asarray(np.log(_REMOTE) + np.log(1 / support - 1) / _STEEPNESS)
 
 
-def fade(excess: Floats, steepness: int = 4) -> Floats:
+def fade(excess: Floats) -> Floats:
     """Nearly 1 below 1, and nearly 0 above."""
-    return np.asarray(1 / (1 + np.minimum(excess, 1e3) ** steepness))
+    return np.asarray(1 / (1 + np.minimum(excess, 1e3) ** _STEEPNESS))
 
 
 class DensitySupport(Record):
@@ -75,6 +75,12 @@ class DensitySupport(Record):
         spacing = graphs.landmarks.centring.scale[0] * np.median(graphs.fine.radius)
         return cls(graphs.landmarks.fitted, cores, usual, 2 * float(spacing))
 
+    @cached
+    def _of_directions(self) -> bool:
+        """Whether the points have length 1, as embeddings do under the cosine metric."""
+        some = self.fitted.points[stride(len(self.fitted), 16)].astype(np.float64)
+        return bool(np.allclose(np.linalg.norm(some, axis=1), 1, atol=0.01))
+
     def lower(self, posterior: Posterior, queries: Queries) -> Posterior:
         """The `posterior` of the `queries`, with less support where the data are sparse.
 
@@ -88,7 +94,7 @@ class DensitySupport(Record):
         logs, usual = np.log(distances + np.finfo(float).tiny), self.usual[proba.argmax(axis=1)]
         limit = np.maximum(usual + _OUTLIER * cores.deviation, np.log(self.least))
         support = expit(_SLOPE * (limit - logs) / cores.deviation)
-        if wide:
+        if wide and self._of_directions:
             doubt = 1.002 - proba.max(axis=1)
             excess = (logs - usual) / cores.deviation - _OUT_OF_SCOPE
             support *= expit(-_SLOPE * excess - np.log(doubt) / 2)
