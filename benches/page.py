@@ -29,6 +29,11 @@ WATCH = """() => {
     new MutationObserver((changes) => changes.forEach(note))
         .observe(document.body, { subtree: true, attributeFilter, attributeOldValue: true });
 }"""
+FRAMES = """() => {
+    window.stamps = [];
+    const note = () => stamps.push(performance.now()) && requestAnimationFrame(note);
+    note();
+}"""
 
 
 def prepare(folder: Path, source: str | None) -> tuple[list[Path | str], list[str]]:
@@ -61,6 +66,17 @@ def measure(tab: Tab, truth: list[str]) -> None:
         print(f"{name}: median {np.median(times):.0f} ms, longest {max(times):.0f} ms")
 
 
+def measure_zoom(tab: Tab) -> None:
+    """The time between frames while the map zooms, and the longest, in which it is drawn anew."""
+    tab.page.evaluate(FRAMES)
+    tab.page.locator(".plane").hover()
+    for _ in range(20):
+        tab.page.mouse.wheel(0, -10)
+    tab.page.wait_for_timeout(500)
+    frames = np.diff(tab.page.evaluate("stamps"))
+    print(f"frames of a zoom: median {np.median(frames):.0f} ms, longest {frames.max():.0f} ms")
+
+
 if __name__ == "__main__":
     with TemporaryDirectory() as folder, chromium() as browser:
         arguments, truth = prepare(Path(folder), sys.argv[1] if sys.argv[1:] else None)
@@ -69,3 +85,4 @@ if __name__ == "__main__":
             tab.page.set_default_timeout(300_000)
             tab.settle()
             measure(tab, truth)
+            measure_zoom(tab)

@@ -27,7 +27,9 @@ class RowFile:
 
     def __init__(self, path: Path, table: Table, columns: Sequence[str], encoding: str) -> None:
         self.path, self._table, self._columns, self._encoding = path, table, columns, encoding
-        self._header = list(dict.fromkeys([table.key_column, *columns, *table.witnesses]))
+        self._header = [table.key_column, *columns]
+        self._witnesses = [name for name in table.witnesses if name not in self._header]
+        self._header += self._witnesses
         self._lock = FileLock(path.with_name(f".{path.name}.lock"))
         self._stamp: tuple[int, ...] | None = None
         self._lines: dict[int, str] = {}
@@ -106,7 +108,7 @@ class RowFile:
                     "table that it was made for, or name another file."
                 )
             rows.append(row)
-        for name in filter(columns.__contains__, self._table.witnesses):
+        for name in filter(columns.__contains__, self._witnesses):
             for key, copy, cell in zip(
                 keys, columns[name], self._table.texts(name, rows), strict=True
             ):

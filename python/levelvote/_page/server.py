@@ -31,9 +31,12 @@ _HEADERS = {
 def listen(port: int) -> socket.socket:
     """A socket on the loopback interface. Port 0 takes any that is free."""
     try:
-        return socket.create_server((_HOST, port))
+        listener = socket.create_server((_HOST, port))
     except OSError as error:
         raise ValueError(f"Cannot listen on port {port} ({error}). Choose another.") from error
+    # Or a reply's body would wait 40 ms for its header to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def serve(session: Session, listener: socket.socket, on_ready: Callable[[str, str], None]) -> None:

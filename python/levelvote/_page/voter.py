@@ -13,6 +13,7 @@ from levelvote._page.vote import Vote
 _BATCH = 40  # suggested rows in store: enough for a quick user during a slow vote
 _RENEWAL = 5  # rows taken from a batch, which is diverse, before the newer labels choose another
 _HISTORY = 40
+_HEAD_START = 0.03  # seconds, in which the next row is sent and drawn before the cores get busy
 
 
 class Voter:
@@ -59,6 +60,7 @@ class Voter:
     def _work(self) -> None:
         """Do the most urgent job that is left. Each gives up the lock while the model works."""
         with self._lock:
+            self._lock.wait(_HEAD_START)
             try:
                 while True:
                     if self.next_row() is None and not self.exhausted and self._is_current():

@@ -10,8 +10,8 @@ import { workPanel } from "./work.js";
 export function mount(parent, call, options) {
   const app = new Controller(call, options);
   const work = workPanel(app);
-  const panels = h("main", {}, work.element, mapPanel(app), progressPanel(app));
-  const root = h("div.levelvote", { tabindex: 0 }, header(app), notice(app), panels);
+  const panels = h("main", {}, work.element, mapPanel(app), notice(app), progressPanel(app));
+  const root = h("div.levelvote", { tabindex: 0 }, header(app), panels);
   root.addEventListener("keydown", (event) => {
     if (!event.defaultPrevented && !event.isComposing) work.onKey(event);
     if (!event.ctrlKey && !event.metaKey) event.stopPropagation(); // from a notebook's handlers
@@ -42,7 +42,7 @@ function header(app) {
 }
 
 function notice(app) {
-  const element = h("p.notice", { role: "alert" });
+  const element = h("p.notice", { role: "alert", onclick: () => app.emit("notice", "") });
   app.on("notice", (text) => (element.textContent = text));
   return element;
 }

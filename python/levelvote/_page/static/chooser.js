@@ -47,8 +47,9 @@ export function chooser(app) {
 
   function render() {
     fill(list, options.map(optionView));
-    list.scrollTop = 0;
-    if (active > 0) list.children[active].scrollIntoView({ block: "nearest" });
+    requestAnimationFrame(() =>
+      list.children[Math.max(active, 0)]?.scrollIntoView({ block: "nearest" }),
+    );
   }
 
   function optionView({ name, shortcut, chance, isNew }, at) {

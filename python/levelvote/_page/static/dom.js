@@ -33,7 +33,7 @@ export const button = (kind, onclick, ...children) =>
 
 export const key = (text) => h("kbd", {}, text);
 
-export const count = (number) => number.toLocaleString("en");
+export const count = new Intl.NumberFormat("en").format;
 
 export const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 

@@ -43,6 +43,7 @@ class RowMap {
   #raster;
   #cursor;
   #timer;
+  #frame;
   #asked = false;
   #highlighted = null;
   #selected = null;
@@ -177,6 +178,11 @@ class RowMap {
   }
 
   #annotate() {
+    cancelAnimationFrame(this.#frame);
+    this.#frame = requestAnimationFrame(() => this.#drawOverlay());
+  }
+
+  #drawOverlay() {
     if (!this.#view) return;
     const { state, card, selection, finishing } = this.app;
     const nameOf = new Map(state.classes.map(({ id, name }) => [id, name]));
@@ -193,7 +199,9 @@ class RowMap {
       width,
       height,
       labels: state.marks.filter(([, id]) => isShown(id)).map(([row, id]) => mark(row, id)),
-      names: this.#names.filter(([id]) => isShown(id)).map(([id, row]) => mark(row, id)),
+      names: this.#names
+        .filter(({ id, isStray }) => isShown(id) && (this.#highlighted || !isStray))
+        .map(({ id, row }) => mark(row, id)),
       clusters: this.#clusters(),
       current: card && !selection && !finishing && this.#place(card.row),
       lasso: this.#lasso,

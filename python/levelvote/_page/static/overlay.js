@@ -2,13 +2,14 @@
 
 const GRID = 48; // pixels to a cell, in the search for where a class is densest
 const SAMPLE = 20_000;
+const STRAY = 0.2; // of the rows in a cell
 const MOST_NAMES = 12;
 const NAME_LENGTH = 22;
 const CLUSTER_RADIUS = 10;
 
-/** A row in the densest part of each visible class, as [value, row]; the largest classes first. */
+/** A row in the densest part of each visible class, the largest first, and if it is a stray there. */
 export function namePlaces(positions, values, view, width, height) {
-  const classes = new Map();
+  const [classes, totals] = [new Map(), new Map()];
   const step = Math.max(values.length / SAMPLE, 1);
   for (let at = 0; at < values.length; at += step) {
     const row = Math.floor(at);
@@ -19,11 +20,16 @@ export function namePlaces(positions, values, view, width, height) {
     const cell = Math.floor(x / GRID) * 1000 + Math.floor(y / GRID);
     const inCell = (own.cells.get(cell) ?? 0) + 1;
     own.cells.set(cell, inCell);
+    totals.set(cell, (totals.get(cell) ?? 0) + 1);
     own.size++;
-    if (inCell > own.most) Object.assign(own, { most: inCell, row });
+    if (inCell > own.most) Object.assign(own, { most: inCell, row, cell });
   }
   const bySize = [...classes].sort(([, one], [, other]) => other.size - one.size);
-  return bySize.map(([value, { row }]) => [value, row]);
+  return bySize.map(([id, { row, most, cell }]) => ({
+    id,
+    row,
+    isStray: most < STRAY * totals.get(cell),
+  }));
 }
 
 /** The unlabeled cluster whose mark is at a point, if any. */
@@ -34,10 +40,10 @@ export function drawOverlay(
   canvas,
   { width, height, labels, names, clusters, current, lasso, cursor },
 ) {
-  Object.assign(canvas, { width: 2 * width, height: 2 * height });
+  Object.assign(canvas, { width: devicePixelRatio * width, height: devicePixelRatio * height });
   const context = canvas.getContext("2d");
   const { color: ink, outlineColor: paper, fontFamily } = getComputedStyle(canvas);
-  context.scale(2, 2);
+  context.scale(devicePixelRatio, devicePixelRatio);
   Object.assign(context, { textAlign: "center", textBaseline: "middle", lineJoin: "round" });
   context.font = `600 12px ${fontFamily}`;
 

@@ -4,18 +4,24 @@ import { swatch } from "./colours.js";
 import { byName, count, counted, fill, h, percent, span } from "./dom.js";
 import { leaveAudit } from "./finish.js";
 
+const DELAY = 50; // milliseconds, in which the next row is drawn first
 const MOST_LISTED = 300;
 const FEW_VOTES = 15; // too few to judge by
 
 export function progressPanel(app) {
   const element = h("aside.overview", { "aria-label": "Progress" });
   element.addEventListener("pointerout", () => app.emit("highlight", null));
-  app.on("state", (state) => {
+  let timer;
+  app.on("state", () => {
+    clearTimeout(timer);
+    timer = setTimeout(() => render(app.state), DELAY);
+  });
+  function render(state) {
     const parts = state.audit
       ? [state.audit.report ? shares(app) : auditing(app)]
       : [changes(state), suspects(app), classes(app)];
     fill(element, parts);
-  });
+  }
   return element;
 }
 

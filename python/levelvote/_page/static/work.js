@@ -22,8 +22,8 @@ export function workPanel(app) {
       return element.querySelector("input:checked").focus({ preventScroll: true });
     }
     if (!card && !selection) return fill(element, emptyView(app));
-    fill(top, selection ? selectionView(selection) : rowView(app));
     top.scrollTop = 0;
+    fill(top, selection ? selectionView(selection) : rowView(app));
     top.dataset.row = selection ? "" : card.number;
     if (!isChoosing()) fill(element, top, classes.element, footer);
     classes.reset();
