@@ -208,12 +208,25 @@ def test_a_sorted_table_is_refused():
         lv.label(model, X[::-1])
 
 
+def test_a_feature_may_be_called_label():
+    model, table = lv.ClusterTreeClassifier().fit(X), pd.DataFrame(X, columns=["label", "mass"])
+    in_notebook(model, table)[1].label(0, "cat")
+    assert lv.label(model, table).labels[0] == "cat"
+
+
 def test_ids_outlive_a_sort():
     header, *rows = UNLABELED
     start([header, *rows], labelling=Labelling(id="id")).label(0, "cat")
     assert read("l.csv") == [["id", "label"], ["0000", "cat"]]
     tab = start([header, *rows[::-1]], labelling=Labelling(id="id"))
     assert tab.read("card", row=59)["label"] == "cat"
+
+
+def test_ids_that_are_floats_resume():
+    pd.DataFrame({"key": np.arange(60.0), "x": X[:, 0]}).to_parquet("t.parquet")
+    job = Job(Path("t.parquet"), Labelling(id="key"))
+    Tab(open_session(job, Path("l.csv"))).label(5, "cat")
+    assert Tab(open_session(job, Path("l.csv"))).read("card", row=5)["label"] == "cat"
 
 
 def test_rows_keep_their_numbers_when_bad_ones_are_left_out():

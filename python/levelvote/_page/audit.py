@@ -12,19 +12,18 @@ from levelvote._page.labels import SKIPPED
 from levelvote._page.project import Project, beside
 from levelvote._page.row_file import RowFile
 from levelvote._page.vote import Vote
-from levelvote._review.audit import Audit as DrawnAudit
-from levelvote._review.audit import AuditReport
+from levelvote._review.audit import Audit, AuditReport
 
 _COLUMNS = ("answered", "at_least", "levelvote_audit")
 
 
-class Audit:
+class AuditRun:
     """The model's random rows, and the user's answers. There is a `report` once all have one.
 
     No answer changes after that, which would void its guarantee. The accuracy to certify may.
     """
 
-    def __init__(self, file: RowFile, drawn: DrawnAudit, vote: Vote) -> None:
+    def __init__(self, file: RowFile, drawn: Audit, vote: Vote) -> None:
         self.file, self._drawn, self._vote = file, drawn, vote
         self._rows: list[int] = drawn.rows.tolist()
         self.report: AuditReport | None = None

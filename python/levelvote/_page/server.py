@@ -3,7 +3,6 @@
 import secrets
 import socket
 from collections.abc import Callable
-from importlib.resources import files
 from pathlib import PurePath
 
 import uvicorn
@@ -14,10 +13,10 @@ from starlette.responses import JSONResponse, PlainTextResponse, RedirectRespons
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
+from levelvote._page.front_end import MEDIA_TYPES, SOURCES
 from levelvote._page.session import Session
 
 _HOST = "127.0.0.1"
-_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
     "connect-src 'self'; img-src blob: data:; base-uri 'none'; form-action 'none'; "
@@ -61,8 +60,6 @@ class App:
         self._hosts = (f"{_HOST}:{port}", f"localhost:{port}")
         self.address = f"http://{self._hosts[0]}/{self._token}/"
         self.single_use_address = f"http://{self._hosts[0]}/{self._tickets[0]}/"
-        static = files("levelvote._page").joinpath("static").iterdir()
-        self._files = {file.name: file.read_bytes() for file in static}
         calls = Route("/{token}/api/{name}", self._call, methods=["POST"])
         pages = (Route(path, self._file) for path in ("/{token}/", "/{token}/{name}"))
         self._routes = Starlette(routes=[calls, *pages])
@@ -85,9 +82,9 @@ class App:
 
     async def _file(self, request: Request) -> Response:
         name = request.path_params.get("name", "index.html")
-        if name not in self._files:
+        if name not in SOURCES:
             return _refusal("There is no such file.", 404)
-        return Response(self._files[name], 200, _HEADERS, _TYPES[PurePath(name).suffix])
+        return Response(SOURCES[name], 200, _HEADERS, MEDIA_TYPES[PurePath(name).suffix])
 
     async def _call(self, request: Request) -> Response:
         try:

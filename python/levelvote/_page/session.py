@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from levelvote._page import state
-from levelvote._page.audit import Audit
+from levelvote._page.audit import AuditRun
 from levelvote._page.labels import SKIPPED, Labels
 from levelvote._page.pictures import picture_bytes
 from levelvote._page.project import Project
@@ -29,7 +29,7 @@ class Session:
         self.project, self._lock = project, Condition()
         self.labels = Labels(project)
         self.voter = Voter(project.model, self.labels, self._lock)
-        self.audit = Audit.resume(project, self.voter.vote)
+        self.audit = AuditRun.resume(project, self.voter.vote)
         self.kept: set[tuple[int, str | None]] = set()  # suspect labels that the user stands by
         with self._lock:
             self.voter.wake()
@@ -138,7 +138,7 @@ class Session:
     def _on_start_audit(self, tab: str, size: int, at_least: float) -> None:
         vote = self._final_vote()
         if self.audit is None:
-            self.audit = Audit.start(self.project, vote, size, at_least)
+            self.audit = AuditRun.start(self.project, vote, size, at_least)
 
     def _on_answer(self, tab: str, row: int, name: str | None) -> Json | None:
         if self.audit is None:

@@ -42,10 +42,12 @@ class Table:
     ) -> None:
         plain = [field.name for field in cells.schema if _is_plain(field.type)]
         self._cells = cells.select(plain).combine_chunks()
-        self._folder, self._key = folder, key
+        self._folder = folder
         self.names: list[str] = plain
         self.numbers = 1 + (np.arange(len(cells)) if positions is None else positions)
         self.key_column = key or ROW_COLUMN
+        keys = pa.array(self.numbers) if key is None else self._cells[key]
+        self._keys = pc.utf8_trim_whitespace(keys.cast(pa.string()))
         self.sample = np.sort(np.random.default_rng(0).permutation(len(cells))[:_SAMPLE])
 
         strings = [name for name in plain if not pa.types.is_primitive(cells[name].type)]
@@ -72,17 +74,14 @@ class Table:
 
     def texts(self, column: str, rows: Sequence[int] | NDArray[np.intp]) -> list[str]:
         """The cells of some rows in a column, or in the key column."""
-        if column == ROW_COLUMN:
-            return list(map(str, self.numbers[rows].tolist()))
-        values = self._cells[column].take(pa.array(rows, pa.int64())).to_pylist()
+        cells = self._keys if column == self.key_column else self._cells[column]
+        values = cells.take(pa.array(rows, pa.int64())).to_pylist()
         return ["" if value is None or value != value else str(value) for value in values]
 
     def find(self, keys: Sequence[str]) -> list[int | None]:
         """The row that each text of the key column names, if any."""
-        own = pa.array(self.numbers) if self._key is None else self._cells[self._key]
         wanted = pa.array([key.strip() for key in keys], pa.string())
-        known = pc.utf8_trim_whitespace(own.cast(pa.string()))
-        return list(pc.index_in(wanted, known).to_pylist())
+        return list(pc.index_in(wanted, self._keys).to_pylist())
 
     def picture(self, row: int) -> Path | None:
         """The file that a row names as its picture."""

@@ -1,6 +1,5 @@
 """The page in a notebook."""
 
-from importlib.resources import files
 from typing import Any
 
 import anywidget
@@ -8,23 +7,19 @@ import numpy as np
 import traitlets
 from numpy.typing import NDArray
 
+from levelvote._page.front_end import SOURCES
 from levelvote._page.session import Session
-
-_STATIC = {
-    file.name: file.read_text(encoding="utf-8")
-    for file in files("levelvote._page").joinpath("static").iterdir()
-}
 
 
 class LabelWidget(anywidget.AnyWidget):
     """What `levelvote.label` returns. Its properties wait for a vote that is under way."""
 
-    _esm = _STATIC["widget.js"]
-    _css = _STATIC["layout.css"] + _STATIC["parts.css"]
+    _esm = SOURCES["widget.js"]
+    _css = SOURCES["layout.css"] + SOURCES["parts.css"]
     _modules = traitlets.Dict().tag(sync=True)
 
     def __init__(self, session: Session) -> None:
-        super().__init__(_modules={n: text for n, text in _STATIC.items() if n.endswith(".js")})
+        super().__init__(_modules={n: text for n, text in SOURCES.items() if n.endswith(".js")})
         self._session = session
         self.on_msg(self._answer)
 
