@@ -1,5 +1,6 @@
 """Which map each batch gets: none if it can do without, or else the simplest that fits."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from levelvote._data.batches.registration import APART, Affine, Registration
 from levelvote._data.batches.two_samples import Cells, overlap
 from levelvote._data.sample import stride
 from levelvote._runtime.record import Record, cached
+from levelvote._runtime.threads import side_by_side
 from levelvote._typing import Floats
 
 REFERENCE_POINTS = 4000
@@ -85,7 +87,8 @@ def match_all(samples: list[Floats]) -> list[Match]:
         reference = Reference(pooled[stride(len(pooled), REFERENCE_POINTS)])
         front = [b for b in waiting[: _FOUNDERS + len(matches)] if sizes[b] >= LEAST_POINTS]
         if not front or (len(matches) >= _FOUNDERS and len(pooled) >= REFERENCE_POINTS):
-            matches |= {batch: reference.match(samples[batch]) for batch in waiting}
+            jobs = [partial(reference.match, samples[batch]) for batch in waiting]
+            matches.update(zip(waiting, side_by_side(jobs), strict=True))
             break
         alike = {batch: Cells(samples[batch], reference.points).coincidence() for batch in front}
         if not (chosen := [batch for batch in front if alike[batch] > _CLEAR]):
