@@ -24,5 +24,5 @@ pub use graph::{Neighbors, RadiusGraph};
 pub use index::{Index, Queries, WIDE};
 pub use points::{MAX_COORDINATE, MAX_ROWS, NONE, Rows};
 pub use runtime::simd::vector_level;
-pub use spread::{Examples, Forest, Laplacian};
+pub use spread::{Examples, Forest, Grown, Growth, Laplacian};
 pub use tree::{Accuracy, Branches, ClusterTree, Hierarchy};

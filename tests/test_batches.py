@@ -35,7 +35,7 @@ def shifted():
 def test_labels_carry_to_batches_with_other_shares(estimator, effect):
     X, y, truth, batch = draw(**effect)
     model = estimator(outside="spread")
-    assert np.mean(model.fit(X, y).transduction_ == truth) < 0.9
+    assert np.mean(model.fit(X, y).transduction_ == truth) < 0.97
     assert np.mean(model.fit(X, y, batch=batch).transduction_ == truth) > 0.98
 
 

@@ -1,10 +1,12 @@
 """The parts of the spreading, against plain statements of them."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy.sparse import coo_array
 
-from levelvote._core import Index, Laplacian, forest_votes
+from levelvote._core import Index, Laplacian, forest_votes, grow_forest
 from levelvote._data.counts import LabelCounts
 from levelvote._data.sample import Queries
 from levelvote._geometry.graph import Graph
@@ -81,10 +83,18 @@ def test_a_covariance_that_rounding_left_indefinite_is_inverted_and_any_other_re
         inverse(np.array([[1.0, 2.0], [2.0, 1.0]]), 0)
 
 
+def grown(rows, classes, weights=None, tries=3):
+    """The forest's votes as a function of rows, and its held-out votes."""
+    weights, chances = np.ones(len(rows)) if weights is None else weights, np.ones(rows.shape[1])
+    *trees, held_out = grow_forest(rows, classes, weights, classes.max() + 1, 20, tries, chances)
+    return partial(forest_votes, *trees, classes.max() + 1), held_out
+
+
 def test_the_forest_finds_the_one_column_that_matters():
     rows = np.random.default_rng(0).uniform(-1, 1, (3000, 8))
     truth = ids(rows[:, 5] > 0.2)
-    votes, held_out = forest_votes(rows[:100], truth[:100], 2, rows)
+    forest, held_out = grown(rows[:100], truth[:100])
+    votes = forest(rows)
     np.testing.assert_allclose([*votes.sum(axis=1), *held_out.sum(axis=1)], 1)
     assert np.mean(votes.argmax(axis=1) == truth) > 0.97
     assert np.mean(held_out.argmax(axis=1) == truth[:100]) > 0.9
@@ -93,9 +103,36 @@ def test_the_forest_finds_the_one_column_that_matters():
 def test_held_out_votes_do_not_know_their_own_label():
     rng = np.random.default_rng(0)
     rows, classes = rng.normal(size=(400, 3)), ids(rng.integers(2, size=400))
-    votes, held_out = forest_votes(rows, classes, 2, rows)
-    assert (votes.argmax(axis=1) == classes).all()
+    forest, held_out = grown(rows, classes)
+    assert (forest(rows).argmax(axis=1) == classes).all()
     assert np.mean(held_out.argmax(axis=1) == classes) < 0.6
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_tree_starts_with_the_cut_of_least_impurity(seed):
+    rng = np.random.default_rng(seed)
+    rows, weights = rng.normal(size=(30, 4)), rng.uniform(1, 3, 30)
+    # A class's only label is never held out, so that every tree sees all of these.
+    roots, nodes, thresholds, _ = grow_forest(rows, ids(range(30)), weights, 30, 1, 4, np.ones(4))
+
+    def purity(column, threshold):
+        below = rows[:, column] <= threshold
+        return sum(np.sum(side**2) / side.sum() for side in (weights[below], weights[~below]))
+
+    best = max(purity(j, value) for j in range(4) for value in np.sort(rows[:, j])[:-1])
+    assert purity(nodes[roots[0], 0], thresholds[roots[0]]) == pytest.approx(best)
+
+
+def test_equal_rows_that_disagree_are_believed_by_their_weights():
+    forest = grown(np.zeros((2, 1)), ids([0, 1]), np.array([9.0, 1.0]))[0]
+    assert 0.8 < forest(np.zeros((1, 1)))[0, 0] < 1
+
+
+@pytest.mark.parametrize("node", [[0, 0], [0, 5], [3, 1], [-1, 2], [-2, 1]])
+def test_a_damaged_forest_is_refused(node):
+    nodes = ids([node, [-1, 0], [-1, 1]])
+    with pytest.raises(ValueError, match="damaged"):
+        forest_votes(ids([0]), nodes, np.zeros(3), 2, np.zeros((1, 1)))
 
 
 def test_points_are_anchored_to_their_nearest_landmarks():

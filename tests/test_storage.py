@@ -173,7 +173,8 @@ def test_a_file_grows_by_its_rows_and_thirty_bytes_for_each(kind, dtype, path):
     def size(n_rows):
         rows = (255 * np.random.default_rng(0).random((n_rows, 4))).astype(dtype)
         options = {"mass": 0.9} if kind is lv.LevelSetClassifier else {"n_landmarks": 200}
-        lv.save(kind(scale="standard", **options).fit(rows, rows.argmax(axis=1)), path)
+        # One cut parts the classes, as a forest is bounded only at far more labels than these.
+        lv.save(kind(scale="standard", **options).fit(rows, rows[:, 0] > 128), path)
         return path.stat().st_size - rows.nbytes
 
     assert size(4000) - size(1000) < 30 * 3000

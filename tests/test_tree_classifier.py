@@ -146,9 +146,9 @@ def test_labels_beyond_those_that_the_experts_see_still_count():
     X = np.random.default_rng(0).uniform(0, 24, (45_000, 2))
     truth = X.astype(int).sum(axis=1) % 2
     model = lv.ClusterTreeClassifier().fit(X[:40_000], truth[:40_000])
-    assert model.score(X[40_000:], truth[40_000:]) > 0.85
+    assert (score := model.score(X[40_000:], truth[40_000:])) > 0.95
     rows, left_out = model.left_out_proba()
-    assert 0.75 < np.mean(left_out.argmax(axis=1) == truth[rows]) < 0.95
+    assert np.mean(left_out.argmax(axis=1) == truth[rows]) == pytest.approx(score, abs=0.012)
 
 
 @pytest.mark.parametrize("outside", ["reject", KNeighborsClassifier(1)])

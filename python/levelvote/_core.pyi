@@ -22,6 +22,7 @@ __all__ = [
     "find_anchors",
     "forest_votes",
     "gather",
+    "grow_forest",
     "interpolate",
     "interpolate_argmax",
     "kneighbors",
@@ -135,10 +136,24 @@ def embed(
 ) -> NDArray[np.float32]:
     """Move the nodes of a k-NN graph, in 2 or 4 dimensions, so that neighbours end up together."""
 
+def grow_forest(
+    rows: _Rows,
+    classes: _Ids,
+    weights: _Floats,
+    n_classes: int,
+    rounds: int,
+    tries: int,
+    chances: _Floats,
+) -> tuple[_Ids, _Ids, _Floats, _Floats]:
+    """The roots, nodes and thresholds of three trees a round, and each row's held-out votes.
+
+    A node compares `tries` columns, each of which takes its turn with its own chance.
+    """
+
 def forest_votes(
-    rows: _Rows, classes: _Ids, n_classes: int, queries: _Rows
-) -> tuple[_Floats, _Floats]:
-    """Each class's share of the trees: at the queries, and at each row when it is held out."""
+    roots: _Ids, nodes: _Ids, thresholds: _Floats, n_classes: int, rows: _Rows
+) -> _Floats:
+    """Each class's share of the trees, at each row."""
 
 class _View(Protocol):
     @property

@@ -45,7 +45,7 @@ mod _core {
         log_moments, longest_steps, project, rescale, within_limits,
     };
     #[pymodule_export]
-    use super::spread::{PyLaplacian, forest_votes};
+    use super::spread::{PyLaplacian, forest_votes, grow_forest};
     #[pymodule_export]
     use super::threads::set_threads;
 

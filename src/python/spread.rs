@@ -1,13 +1,12 @@
-//! `Laplacian` and the forest's votes.
+//! `Laplacian` and the forest.
 
 use numpy::prelude::*;
 use pyo3::prelude::*;
 
-use super::arrays::{Floats, ListArg, RowsArg, Table, TableArg};
+use super::arrays::{Floats, Ids, ListArg, RowsArg, Table, TableArg, ids};
 use super::threads::run;
 use crate::error::require_length;
-use crate::runtime::memory::require_memory;
-use crate::{Examples, Forest, Laplacian};
+use crate::{Examples, Forest, Growth, Laplacian};
 
 #[pyclass(frozen, name = "Laplacian", module = "levelvote._core")]
 pub struct PyLaplacian(Laplacian);
@@ -57,23 +56,43 @@ impl PyLaplacian {
 }
 
 #[pyfunction]
-pub fn forest_votes<'py>(
+#[allow(clippy::too_many_arguments, reason = "they are the fields of `Examples` and `Growth`")]
+pub fn grow_forest<'py>(
     py: Python<'py>,
     rows: RowsArg,
     classes: ListArg<i32>,
+    weights: ListArg<f64>,
     n_classes: usize,
-    queries: RowsArg,
-) -> PyResult<(Table<'py, f64>, Table<'py, f64>)> {
-    let (rows, classes, queries) = (rows.borrow(), classes.unsigned(), queries.borrow());
-    let (votes, held_out) = run(py, || {
-        let (rows, queries) = (rows.check()?, queries.check()?);
-        require_memory(rows.len() + queries.len() + 64, n_classes.saturating_mul(8))?;
-        let forest = Forest::grow(Examples { rows, classes, n_classes })?;
-        Ok((forest.votes(queries)?, forest.held_out_votes()))
+    rounds: usize,
+    tries: usize,
+    chances: ListArg<f64>,
+) -> PyResult<(Ids<'py>, Table<'py, i32>, Floats<'py>, Table<'py, f64>)> {
+    let (rows, classes, weights) = (rows.borrow(), classes.unsigned(), weights.values());
+    let growth = Growth { rounds, tries, chances: chances.values() };
+    let grown = run(py, || {
+        Forest::grow(Examples { rows: rows.check()?, classes, weights, n_classes }, growth)
     })?;
-    let table = |values: Vec<f64>| {
-        let shape = [values.len() / n_classes, n_classes];
-        values.into_pyarray(py).reshape(shape)
-    };
-    Ok((table(votes)?, table(held_out)?))
+    Ok((
+        ids(py, grown.roots),
+        ids(py, grown.nodes.into_flattened()).reshape([grown.thresholds.len(), 2])?,
+        grown.thresholds.into_pyarray(py),
+        grown.held_out_votes.into_pyarray(py).reshape([classes.len(), n_classes])?,
+    ))
+}
+
+#[pyfunction]
+pub fn forest_votes<'py>(
+    py: Python<'py>,
+    roots: ListArg<i32>,
+    nodes: TableArg<i32>,
+    thresholds: ListArg<f64>,
+    n_classes: usize,
+    rows: RowsArg,
+) -> PyResult<Table<'py, f64>> {
+    require_length("numbers of a node", 2, nodes.width())?;
+    let (nodes, rows) = (bytemuck::cast_slice(nodes.values()), rows.borrow());
+    let forest = Forest { roots: roots.unsigned(), nodes, thresholds: thresholds.values() };
+    let votes = run(py, || forest.votes(rows.check()?, n_classes))?;
+    let shape = [votes.len() / n_classes, n_classes];
+    votes.into_pyarray(py).reshape(shape)
 }

@@ -4,7 +4,7 @@ mod elimination;
 mod forest;
 mod laplacian;
 
-pub use forest::{Examples, Forest};
+pub use forest::{Examples, Forest, Grown, Growth};
 pub use laplacian::Laplacian;
 
 /// A number in [0, 1) that looks random but is fixed by its two keys, whatever the thread.

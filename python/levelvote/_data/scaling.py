@@ -5,16 +5,21 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from levelvote._core import column_summaries
+from levelvote._core import Index, column_summaries
 from levelvote._data.checks import check_choice
 from levelvote._data.encoding import Layout
-from levelvote._typing import Floats, Rows
+from levelvote._typing import Bools, Floats, Rows
 
 # None or False, True or "standard", "auto", or a divisor for each input column.
 Scale: TypeAlias = str | bool | ArrayLike | None
 
 _CLIPPED_TAIL = 0.01
 _SAMPLE_CELLS, _LEAST_SAMPLE = 2**16, 500
+_FLAG_SAMPLE = 4000
+_CHANCE = 14  # times 1/n: one squared correlation in 5,000 exceeds it by chance
+_LEAST_WEIGHT, _FAINT_WEIGHT = 0.1, 1e-6
+_LEAST_SHARE = 0.02
+_LEAST_POINTS = 50
 _VECTOR_VARIANCE = 8  # a vector counts as this many columns, or as all the others together
 
 
@@ -40,23 +45,58 @@ def find_divisors(
 
 
 def _automatic_divisors(rows: Rows, weights: Floats | None, layout: Layout) -> Floats | None:
-    """Numbers in mixed units are standardised, and those in one unit keep their geometry."""
+    """Numbers in mixed units are standardised, and those in one unit keep their geometry.
+
+    Flags and categories count as far as they go with other columns.
+    """
     if np.all(layout.kind == "vector") and not layout.source.any():
         return None
-    sample, counts = _hashed_sample(rows, weights)
+    sample, counts = _hashed_sample(rows, weights, _SAMPLE_CELLS // rows.shape[1])
     summaries, divisors = column_summaries(sample, counts, _CLIPPED_TAIL), np.ones(rows.shape[1])
     numbers = (layout.kind == "number") & ~np.all((sample == 0) | (sample == 1), axis=0)
-    if _in_mixed_units(*summaries[numbers].T):
+    flags = ~numbers & (layout.kind != "vector") & (summaries[:, 2] > 0)
+    is_plain = np.all(layout.kind == "number")
+    if mixed := _in_mixed_units(sample[:, numbers], counts, summaries[numbers]):
         divisors[numbers] = _deviations(rows, weights)[numbers]
-    elif np.all(layout.kind == "number"):
-        return None
-    elif numbers.any():
+    elif numbers.any() and not is_plain:
         divisors[numbers] = np.sqrt(np.mean(_deviations(rows, weights)[numbers] ** 2))
     for source in np.unique(layout.source[layout.kind == "vector"]):
         own = (layout.source == source) & (layout.kind == "vector")
         variance = min(own.sum(), max(_VECTOR_VARIANCE, layout.source.max()))
         divisors[own] = np.sqrt(np.sum(summaries[own, 1] ** 2) / variance) or 1
-    return divisors
+    # Among pixels, a column of zeros and ones is one more pixel, and hardly ever 1.
+    common = flags & (summaries[:, 0] > _LEAST_SHARE)
+    if (flags if mixed or not is_plain else common & numbers.any()).any():
+        divisors[flags] = 1 / _flag_weights(rows, weights, layout, flags)
+    return None if is_plain and np.all(divisors == 1) else divisors
+
+
+def _flag_weights(rows: Rows, weights: Floats | None, layout: Layout, flags: Bools) -> Floats:
+    """The root of each flag's squared correlations with other input columns, beyond chance.
+
+    A flag that goes with nothing would only split every cluster in two. It gets a faint weight,
+    at which learners that read single columns still see it.
+    """
+    sample, counts = _hashed_sample(rows, weights, min(_FLAG_SAMPLE, 2**21 // rows.shape[1]))
+    counts = np.ones(len(sample)) if counts is None else counts
+    mean, deviation, _ = column_summaries(sample, counts, _CLIPPED_TAIL).T
+    with np.errstate(over="ignore"):
+        scores = np.clip((sample - mean) / np.where(deviation > 0, deviation, 1), -3, 3)
+    scores = (scores - counts @ scores / counts.sum()) * np.sqrt(counts)[:, None]
+    scores /= np.linalg.norm(scores, axis=0) + 1e-9
+    correlations = scores[:, flags].T @ scores
+    # The flags of one category exclude each other, also where they came already encoded.
+    encoded = flags & (layout.kind == "number")
+    related = (layout.source[flags, None] == layout.source) | (
+        encoded[flags, None] & encoded & (correlations < 0)
+    )
+    beyond_chance = (correlations**2 - _CHANCE / counts.sum()).clip(0)
+    found = np.sqrt(np.sum(beyond_chance, axis=1, where=~related).clip(max=1)).round(1)
+    strong = ~flags
+    strong[flags] = found > _LEAST_WEIGHT
+    if not strong.any() or len(Index.build(sample[counts > 0][:, strong])[0]) < _LEAST_POINTS:
+        return np.ones(len(found))  # the other columns alone would leave no geometry to speak of
+    return np.where(found > _LEAST_WEIGHT, found, _FAINT_WEIGHT)
 
 
 def _deviations(rows: Rows, weights: Floats | None) -> Floats:
@@ -64,9 +104,9 @@ def _deviations(rows: Rows, weights: Floats | None) -> Floats:
     return np.where(deviations > 0, deviations, 1.0)
 
 
-def _hashed_sample(rows: Rows, weights: Floats | None) -> tuple[Rows, Floats | None]:
+def _hashed_sample(rows: Rows, weights: Floats | None, wanted: int) -> tuple[Rows, Floats | None]:
     """A bounded sample that is chosen by the rows' values, so that their order does not matter."""
-    wanted = max(_SAMPLE_CELLS // rows.shape[1], _LEAST_SAMPLE)
+    wanted = max(wanted, _LEAST_SAMPLE)
     if len(rows) > 2 * wanted:
         words = rows.view(np.uint32)
         hashes = words @ (
@@ -91,10 +131,10 @@ def _as_divisors(scale: ArrayLike, n_columns: int) -> Floats:
     return divisors
 
 
-def _in_mixed_units(means: Floats, deviations: Floats, ranges: Floats) -> bool:
+def _in_mixed_units(rows: Rows, weights: Floats | None, summaries: Floats) -> bool:
     """Whether some columns would drown the others for no better reason than their units."""
-    varying = deviations > 0
-    means, deviations, ranges = means[varying], deviations[varying], ranges[varying]
+    varying = np.flatnonzero(summaries[:, 1] > 0)
+    means, deviations, ranges = summaries[varying].T
     if len(ranges) < 2:
         return False
     if len(ranges) <= 3:  # a map may be flat, and a strip of it long
@@ -106,4 +146,15 @@ def _in_mixed_units(means: Floats, deviations: Floats, ranges: Floats) -> bool:
     # Pixels at an image's edge vary little, but most pixels span the same range.
     if np.median(ranges) > 0.9 * ranges.max():
         return False
-    return bool(deviations.max() > 10 * np.quantile(deviations, 0.25))
+    limit = 10 * np.quantile(deviations, 0.25)
+    # A column that is wide only for the gaps between its clusters has no larger unit.
+    return any(
+        not 0 < _inner_spread(rows[:, it], weights) < limit for it in varying[deviations > limit]
+    )
+
+
+def _inner_spread(column: Rows, weights: Floats | None) -> float:
+    """Twice the deviation of a normal curve whose densest quarter is as wide as this column's."""
+    levels = np.linspace(0.01, 0.99, 40)
+    values = np.quantile(column, levels, weights=weights, method="inverted_cdf").astype(float)
+    return 3 * float(np.min(values[10:] - values[:-10]))

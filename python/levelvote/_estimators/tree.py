@@ -70,9 +70,9 @@ class ClusterTreeClassifier(VotingClassifier):
     batches_ : structured ndarray of shape (n_batches,) or None
         Fields batch, size, labels (their number), moved and doubt, if `fit` was given `batch`.
     expert_weights_ : dict of str to float
-        The weight of "fine graph", "broad graph", "forest" and "kernel" in the spreading. If the
-        last two lead, the labels showed that the geometry does not fit the classes. Empty if fewer
-        than two classes are labeled, or `outside` is a classifier.
+        The weight of "fine graph", "broad graph", "class means", "forest", "linear" and "neighbors"
+        in the spreading, or of "prototypes" with over 256 classes. Empty if fewer than two classes
+        are labeled, or `outside` is a classifier.
     scale_ : ndarray of shape (n_features,) or None
         What the columns were divided by.
 

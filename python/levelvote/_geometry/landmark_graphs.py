@@ -4,15 +4,21 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
+from levelvote._geometry.column_profile import ColumnProfile
 from levelvote._geometry.graph import Graph
 from levelvote._geometry.landmarks import Landmarks
+from levelvote._geometry.views import unit_rows
 from levelvote._runtime.record import Record, cached
 from levelvote._runtime.threads import overlap
 from levelvote._typing import Floats
 
 _FINE_NEIGHBORS, _BROAD_NEIGHBORS = 8, 16
 _OUTLIER_RADIUS = 3.0  # in radii of a neighbourhood
+_SMOOTHING_STEPS = 8
+_RESTART = 0.15  # the chance that a walk returns to its start at each step
+_OWN_SHARE = 0.1
 
 
 class LandmarkGraphs(Record):
@@ -39,19 +45,41 @@ class LandmarkGraphs(Record):
         radius = np.hypot(fine.radius.clip(low, high), landmarks.residual)
         return cls(landmarks, fine, broad, _OUTLIER_RADIUS * landmarks.centring.scale[0] * radius)
 
-    def cut_ratio(self, classes: NDArray[np.intp], n_classes: int) -> float:
-        """The share of a class's neighbours that are of another, averaged over the classes.
-
-        This is the normalised cut of Shi and Malik (2000). It is low if the borders run through
-        gaps in both graphs. A class with no landmark is all border.
-        """
-        codes = classes.astype(np.int32)
-        foreign = (codes.take(self._neighbors) != codes).sum(axis=0, dtype=np.uint8)
-        borders = np.bincount(classes, foreign, n_classes) / len(self._neighbors)
-        shares = (borders + 0.1) / (np.bincount(classes, None, n_classes) + 0.1)
-        return float(shares.sum() / n_classes)
+    @cached
+    def columns(self) -> ColumnProfile:
+        """What the fitted columns are like."""
+        return ColumnProfile.measure(self.landmarks.fitted.points)
 
     @cached
-    def _neighbors(self) -> NDArray[np.intp]:
-        both = np.hstack([self.fine.neighbors, self.broad.neighbors[:, :_FINE_NEIGHBORS]])
-        return np.ascontiguousarray(both.T, dtype=np.intp)
+    def directions(self) -> NDArray[np.float32]:
+        """The landmarks' directions from their mean, smoothed by a walk on the fine graph."""
+        centred = self.landmarks.centred.clip(-10, 10)  # an outlier must not move the mean
+        own = smooth = unit_rows(centred - centred.mean(axis=0)).astype(np.float32)
+        nearest = self.fine.neighbors
+        starts = np.arange(len(own) + 1) * nearest.shape[1]
+        entries = np.ones(nearest.size, dtype=np.float32), nearest.ravel(), starts
+        edges = csr_array(entries, shape=(len(own), len(own)))
+        edges = edges + edges.T
+        onward = (1 - _RESTART) / edges.sum(axis=1)[:, None]
+        for _ in range(_SMOOTHING_STEPS):
+            smooth = _RESTART * own + onward * (edges @ smooth)
+        return unit_rows(_OWN_SHARE * own + (1 - _OWN_SHARE) * unit_rows(smooth))
+
+    def cut_ratio(self, classes: NDArray[np.intp], n_classes: int) -> float:
+        """The chance that a step in the broad graph leaves a class, averaged over the classes.
+
+        This is the normalised cut of Shi and Malik (2000). It is low if the borders run through
+        gaps. A class with no landmark is all border.
+        """
+        codes, (neighbors, chances) = classes.astype(np.int32), self._steps
+        leaving = np.einsum("ij,ij->j", codes.take(neighbors) != codes, chances)
+        borders, sizes = (np.bincount(classes, it, n_classes) + 0.1 for it in (leaving, None))
+        return float(np.sum(borders / sizes) / n_classes)
+
+    @cached
+    def _steps(self) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
+        """A column for each landmark: its neighbours, and the chance of a step to each."""
+        neighbors = self.broad.neighbors
+        weights = self.broad.weights[: neighbors.size].reshape(neighbors.shape).T
+        chances = np.ascontiguousarray(weights / weights.sum(axis=0), dtype=np.float32)
+        return np.ascontiguousarray(neighbors.T, dtype=np.intp), chances

@@ -34,6 +34,11 @@ class Anchors(NamedTuple):
         """The nearest landmark of each row."""
         return self.landmarks[slice(None) if self.chosen is None else self.chosen, 0]
 
+    def take(self, which: NDArray[np.integer]) -> "Anchors":
+        """Those of some of the rows."""
+        chosen = which.astype(np.int32) if self.chosen is None else self.chosen[which]
+        return self._replace(chosen=chosen)
+
 
 class Landmarks(Record):
     """Landmark i is point `points[i]` of the `fitted` ones.
@@ -59,7 +64,7 @@ class Landmarks(Record):
         centred = centring(fitted.points[chosen])
         kept = _without_near_copies(centred)
         chosen, centred = chosen[kept], centred[kept]
-        whitening = whitening_view(centred, projected=centring.axes is not None)
+        whitening = whitening_view(centred, projected=residual > 0)
         index, position = Index.build(whitening(centred))
         firsts = np.unique(position, return_index=True)[1]
         whitened = np.asarray(index.points, dtype=np.float64)
@@ -71,10 +76,15 @@ class Landmarks(Record):
     def __len__(self) -> int:
         return len(self.points)
 
+    @property
+    def rows(self) -> Rows:
+        """Their coordinates."""
+        return self.fitted.points[self.points]
+
     @cached
     def centred(self) -> Floats:
         """Their coordinates after `centring`."""
-        return self.centring(self.fitted.points[self.points])
+        return self.centring(self.rows)
 
     @cached
     def whitened(self) -> Floats:
@@ -110,7 +120,7 @@ class Landmarks(Record):
 
     def _find_anchors(self, rows: Rows) -> Anchors:
         index, landmark = self._index
-        count = min(max(rows.shape[1], _LEAST_ANCHORS), _MOST_ANCHORS, len(index))
+        count = min(max(index.points.shape[1], _LEAST_ANCHORS), _MOST_ANCHORS, len(index))
         found, weights = find_anchors(index, rows, (self.centring, self.whitening), count)
         return Anchors(found if landmark is None else landmark[found], weights)
 

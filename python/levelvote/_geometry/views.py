@@ -1,13 +1,15 @@
 """Two ways to look at the points: as given, and with the columns put on an equal footing."""
 
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from levelvote._core import Index, project
 from levelvote._data.sample import stride
 from levelvote._runtime.record import Record
-from levelvote._typing import Floats, Ids, Rows
+from levelvote._typing import Bools, Floats, Ids, Rows
 
 FEW_COLUMNS = 40  # further principal axes cost time, and most add more noise than signal
 _MAX_AXES = 256
@@ -16,6 +18,9 @@ _SAMPLE = 2000
 _LINEAR_RANGE = 2.0  # in typical deviations; beyond it, the whitened view is logarithmic
 _WHITENING_FLOOR = 0.05  # of the mean variance, so that no direction is stretched without limit
 _ROUNDING_SHARE = 0.25
+_FAINT = 1e-4  # of the largest span; `_data.scaling` puts flags that bear on nothing below it
+
+_Real = TypeVar("_Real", np.float32, np.float64)
 
 
 class View(Record):
@@ -37,21 +42,24 @@ class View(Record):
 def centring_view(points: Rows) -> tuple[View, float]:
     """The given geometry, centred and in a unit of its own; on principal axes if it is wide.
 
-    Also gives the typical distance between two points along the axes that were dropped.
+    Faint flags are left out. Also gives the typical distance between two points along the
+    principal axes that were dropped, which is zero only if the view is not on such axes.
     """
     sample = np.asarray(points[stride(len(points), _SAMPLE)], dtype=np.float64)
     centre = np.median(sample[stride(len(sample), 255)], axis=0)
     offsets = sample - centre
     lengths = np.linalg.norm(offsets, axis=1, keepdims=True)
     scale = np.repeat(typical_size(lengths), len(centre))
-    if points.shape[1] <= FEW_COLUMNS:
-        return View(centre, scale, False, None), 0.0
+    faint = describe_flags(sample)[1]
+    if np.count_nonzero(~faint) <= FEW_COLUMNS:
+        kept = np.flatnonzero(~faint) == np.arange(len(faint))[:, None]
+        return View(centre, scale, False, kept.astype(np.float64) if faint.any() else None), 0.0
     offsets /= np.maximum(lengths, 3 * scale[0])  # an outlier must not claim an axis
     offsets -= offsets.mean(axis=0)
     axes = _principal_axes(offsets)
     offsets -= offsets @ axes.T @ axes
     residual = 3 * np.sqrt(2) * float(np.median(np.linalg.norm(offsets, axis=1)))
-    return View(centre, scale, False, np.ascontiguousarray(axes.T)), residual
+    return View(centre, scale, False, np.ascontiguousarray(axes.T)), max(residual, 1e-300)
 
 
 def whitening_view(centred: Floats, *, projected: bool) -> View:
@@ -65,6 +73,8 @@ def whitening_view(centred: Floats, *, projected: bool) -> View:
     flat = dim <= 2  # a plane's shapes are seen best as they are
     compress = not (flat or projected)
     scale = _LINEAR_RANGE * typical_size(np.abs(centred)) if compress else np.ones(dim)
+    if compress and (flags := describe_flags(centred)[0]).any():  # a rare one must not be blown up
+        scale[flags] = scale.max() if flags.all() else np.median(scale[~flags])
     view = View(np.zeros(dim), scale, compress, None)
     index = Index.build(view(centred))[0]
     if len(index) == 1:
@@ -114,6 +124,24 @@ def _grid_steps(points: Rows, probes: Ids) -> Floats:
         at = np.searchsorted(levels, points[probes, column])
         steps[:, column] = np.minimum(gaps[at], gaps[at + 1])
     return steps
+
+
+def describe_flags(rows: Floats) -> tuple[Bools, Bools]:
+    """Which columns have two values, and which of those are too faint to bear on a distance."""
+    low, high = rows.min(axis=0), rows.max(axis=0)
+    signs = (rows == 0) & (low == -high)  # rare levels of a category share columns of signs
+    flags = np.asarray(((rows == low) | (rows == high) | signs).all(axis=0) & (low < high))
+    if not flags.any():
+        return flags, flags
+    # A median, as one outlier must not make every flag look faint.
+    sizes = np.where(flags, high - low, np.median(np.abs(rows - np.median(rows, axis=0)), axis=0))
+    return flags, flags & (sizes < _FAINT * sizes.max())
+
+
+def unit_rows(rows: NDArray[_Real]) -> NDArray[_Real]:
+    """The rows at length 1, or 0 if they have none."""
+    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))
+    return np.asarray(rows / np.maximum(lengths, 1e-12)[:, None])
 
 
 def typical_size(sizes: Floats) -> Floats:

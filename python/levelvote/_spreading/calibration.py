@@ -1,41 +1,69 @@
 """From class scores to probabilities that mean what they say."""
 
 from collections.abc import Mapping
+from typing import TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
-from scipy.special import softmax
+from numpy.typing import ArrayLike, NDArray
 
 from levelvote._data.labels import Classes
+from levelvote._spreading import settings
 from levelvote._typing import Floats, Ids
 
 _SLOPES = np.geomspace(0.5, 20, 17)
 _USUAL_SLOPE, _SLOPE_SPREAD = 3.0, 0.5  # a log-normal prior: a few labels say little about it
 _OPTIMISM = 0.8  # the same labels chose the experts, so they look better than new ones would
 _LABEL_NOISE = 0.02
-_BALANCING_ROUNDS = 60  # bounded, so that shares a little off cannot break up a clean cluster
+
+
+_Real = TypeVar("_Real", np.float32, np.float64)
+
+
+def softmax(log_odds: NDArray[_Real]) -> NDArray[_Real]:
+    """Probabilities along the last axis. None is so small as to slow single precision down."""
+    proba: NDArray[_Real] = log_odds - log_odds.max(axis=-1, keepdims=True)
+    np.exp(np.maximum(proba, -30, out=proba), out=proba)
+    proba /= np.einsum("...i->...", proba)[..., None]
+    return proba
+
+
+def probabilities(log_odds: Floats, noise: float) -> Floats:
+    """The `softmax`, with a share `noise` of it spread evenly over the classes."""
+    proba = softmax(log_odds)
+    proba *= 1 - noise
+    proba += noise / proba.shape[1]
+    return proba
 
 
 def log_likelihoods(scores: Floats, codes: Ids, noise: float) -> Floats:
     """Of the labels, for each table of their `scores`, if a share `noise` of them is arbitrary."""
-    right = softmax(scores, axis=2)[:, np.arange(len(codes)), codes]
+    right = softmax(scores)[:, np.arange(len(codes)), codes]
     return np.asarray(np.log(noise / scores.shape[2] + (1 - noise) * right).sum(axis=1))
 
 
-def fit_slope(left_out: Floats, codes: Ids) -> float:
+def calibrate(left_out: Floats, codes: Ids) -> tuple[float, float]:
     """The factor that turns scores into log-odds, judged on labels left out."""
     evidence = log_likelihoods(_SLOPES[:, None, None] * left_out, codes, _LABEL_NOISE)
     evidence -= (np.log(_SLOPES / _USUAL_SLOPE) / _SLOPE_SPREAD) ** 2 / 2
-    return _OPTIMISM * float(np.exp(softmax(evidence) @ np.log(_SLOPES)))
+    return _OPTIMISM * float(np.exp(softmax(evidence) @ np.log(_SLOPES))), 0.0
 
 
-def balancing_offsets(log_odds: Floats, mass: Floats, shares: Floats) -> Floats:
-    """What to add to each class's log-odds so that its expected share of the mass is as given."""
-    proba, factors = softmax(log_odds, axis=1) + 1e-100, np.ones(len(shares))
-    for _ in range(_BALANCING_ROUNDS):
-        factors = shares / ((mass / (proba @ factors)) @ proba)
+def balancing_factors(
+    proba: NDArray[_Real],
+    mass: NDArray[_Real],
+    shares: NDArray[_Real],
+    firmness: float = 1.0,
+    rounds: int = settings.BALANCING_ROUNDS,
+) -> NDArray[_Real]:
+    """What to multiply each class's probabilities by, so that its share of the mass is as given.
+
+    These are Sinkhorn's iterations. A `firmness` under 1 goes only part of the way.
+    """
+    factors = np.ones_like(shares)
+    for _ in range(rounds):
+        factors[:] = (shares / ((mass / (proba @ factors)) @ proba + 1e-20)) ** firmness
         factors /= factors.max()
-    return np.log(factors)
+    return factors
 
 
 def read_shares(

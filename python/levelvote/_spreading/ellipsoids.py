@@ -2,14 +2,42 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import softmax
 
+from levelvote._geometry.landmark_graphs import LandmarkGraphs
+from levelvote._geometry.views import FEW_COLUMNS
+from levelvote._spreading.calibration import softmax
+from levelvote._spreading.experts.base import TrainingSet
 from levelvote._typing import Floats
 
+_CUT_TOLERANCE = 1.25
 _TAIL = 5.0  # Student's degrees of freedom
 _POOLED_SHARE = 0.3  # the least that a class's covariance borrows from the others
 _ROUND_SHARE = 0.05
 _SIZE_POWER = 0.25  # the sizes are only guesses, and believing them would feed the large classes
+
+
+def ellipsoid_bonus(
+    graphs: LandmarkGraphs, labels: TrainingSet, scores: Floats, left_out: Floats
+) -> Floats:
+    """Let the classes' overall shapes settle the close calls, by at most a typical margin.
+
+    They count as far as they agree with the scores, get as many labels right, and respect the gaps.
+    """
+    classes = scores.argmax(axis=1)
+    classes[labels.nodes] = labels.codes
+    whitened, centred = graphs.landmarks.whitened, graphs.landmarks.centred
+    points = whitened if whitened.shape[1] <= FEW_COLUMNS else centred[:, :FEW_COLUMNS]
+    proba = ellipsoid_probabilities(points, classes, labels.n_classes)
+    agreement = float(np.mean(proba.argmax(axis=1) == classes))
+    ours, theirs = (
+        1 + np.sum((some.argmax(axis=1) != labels.codes) & labels.testable)
+        for some in (left_out, proba[labels.nodes])
+    )
+    bonus: Floats = agreement**4 * min(ours / theirs, 1) ** 2 * proba
+    before, after = (
+        graphs.cut_ratio(some.argmax(axis=1), labels.n_classes) for some in (scores, scores + bonus)
+    )
+    return bonus * min(_CUT_TOLERANCE * before / after, 1) ** 2
 
 
 def ellipsoid_probabilities(points: Floats, classes: NDArray[np.intp], n_classes: int) -> Floats:
@@ -33,4 +61,4 @@ def ellipsoid_probabilities(points: Floats, classes: NDArray[np.intp], n_classes
         white -= (whitening @ mean)[:, None]
         logs[code] = -(_TAIL + dim) / 2 * np.log1p(np.einsum("ij,ij->j", white, white) / _TAIL)
         logs[code] += np.log(whitening.diagonal()).sum() + _SIZE_POWER * np.log(sizes[code])
-    return np.asarray(softmax(logs, axis=0).T)
+    return softmax(logs.T)

@@ -1,95 +1,123 @@
 """One set of class scores from those of all experts."""
 
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax
 
 from levelvote._geometry.landmark_graphs import LandmarkGraphs
-from levelvote._geometry.views import FEW_COLUMNS
 from levelvote._runtime.threads import side_by_side
-from levelvote._spreading.calibration import log_likelihoods
-from levelvote._spreading.ellipsoids import ellipsoid_probabilities
+from levelvote._spreading import settings
+from levelvote._spreading.calibration import log_likelihoods, softmax
+from levelvote._spreading.ellipsoids import ellipsoid_bonus
 from levelvote._spreading.experts import EXPERTS
-from levelvote._spreading.experts.base import Scores, TrainingSet
+from levelvote._spreading.experts.base import Scores, Shifted, TrainingSet
 from levelvote._spreading.rarity import rare_class_penalty
 from levelvote._typing import Floats
 
-_SHARPNESS = 4.0  # turns scores, in typical margins, into log-odds
-_LABEL_NOISE = 0.1  # the chance of a label being arbitrary, which bounds what one label can prove
-_LOSS_WEIGHT = 3.0
-_CUT_WEIGHT = 4.0
-_BALANCE_WEIGHT = 3.0
-_CUT_TOLERANCE = 1.25  # by which the ellipsoids may lengthen the borders at no cost
 
+class Member(NamedTuple):
+    """An expert under one of its settings, and what speaks for it.
 
-def combine(graphs: LandmarkGraphs, labels: TrainingSet) -> tuple[Scores, dict[str, float]]:
-    """The combined scores, and each expert's weight in them.
-
-    An expert counts for more if it predicts the labels that it did not see, if its borders run
-    through gaps, and if it leaves no class nearly empty. Only the last two can tell where each
-    class has one label.
+    `margin` is the typical lead of its best class, and `loss` its log-loss on labels left out.
     """
+
+    name: str
+    scores: Scores
+    prior: float
+    margin: float
+    cut_ratio: float
+    loss: float
+
+
+class Ensemble(NamedTuple):
+    """The combined `scores`, which hold each of the `members`' times its coefficient."""
+
+    scores: Scores
+    members: list[Member]
+    weights: Floats
+    coefficients: Floats
+
+    @property
+    def expert_weights(self) -> dict[str, float]:
+        """The weights, summed by expert."""
+        names = np.array([member.name for member in self.members])
+        return {expert.name: float(self.weights[names == expert.name].sum()) for expert in EXPERTS}
+
+
+def combine(graphs: LandmarkGraphs, labels: TrainingSet) -> Ensemble:
+    """Weigh the experts, add their scores up, and correct the sum by the classes' shapes."""
     found = side_by_side([partial(expert.score, graphs, labels) for expert in EXPERTS])
-    experts = [expert for expert, own in zip(EXPERTS, found, strict=True) for _ in own]
-    members, tested = [scores for own in found for scores in own], labels.testable
-    margins, cut_ratios, balances = np.array([_examine(it, graphs) for it, _ in members]).T
-    log_odds = np.array([member.left_out[tested] for member in members])
-    log_odds *= _SHARPNESS / margins[:, None, None]
-    losses = -log_likelihoods(log_odds, labels.codes[tested], _LABEL_NOISE)
-    merit = -_LOSS_WEIGHT * losses / np.sqrt(losses.min() + 1)  # a sum's noise grows as its root
-    weights = softmax(merit - _CUT_WEIGHT * np.log(cut_ratios) + _BALANCE_WEIGHT * balances)
-    scores, left_out = _weighted_sum(members, weights / margins)
-    # Where the borders find no gaps, one class may lead everywhere just because its labels are
-    # central. Then each class's mean score is brought back to its share of the labels.
-    drift = scores.mean(axis=0) - labels.shares * np.sum(weights / margins)
-    drift *= min(2 * weights @ cut_ratios, 1) ** 2
-    scores, left_out = scores - drift, left_out - drift
-    bonus = _ellipsoid_bonus(graphs, labels, scores, left_out)
+    members = [
+        _examine(expert.name, setting, scores, graphs, labels)
+        for expert, own in zip(EXPERTS, found, strict=True)
+        for setting, scores in enumerate(own)
+    ]
+    merits, margins = _merits(members, graphs), np.array([member.margin for member in members])
+    weights = softmax(merits)
+    weights[weights < settings.LEAST_WEIGHT] = 0
+    weights /= weights.sum()
+    coefficients = weights / margins**settings.MARGIN_POWER
+    coefficients /= coefficients @ margins
+    scores, left_out = _weighted_sum(members, coefficients)
+    bonus = ellipsoid_bonus(graphs, labels, scores, left_out)
     scores += bonus
-    supervised = np.array([expert.supervised for expert in experts])
-    alone = _weighted_sum(members, supervised / supervised.sum() / margins)
-    scores += rare_class_penalty(graphs.landmarks, labels, scores, alone)
-    totals = {e.name: float(weights[[it is e for it in experts]].sum()) for e in EXPERTS}
-    return Scores(scores, left_out + bonus[labels.nodes]), totals
+    scores += rare_class_penalty(labels, scores)
+    return Ensemble(Scores(scores, left_out + bonus[labels.nodes]), members, weights, coefficients)
 
 
-def _weighted_sum(members: list[Scores], weights: Floats) -> Scores:
-    scores, left_out = (np.zeros(part.shape) for part in members[0])
-    for position in np.flatnonzero(weights):
-        scores += weights[position] * members[position].at_landmarks
-        left_out += weights[position] * members[position].left_out
-    return Scores(scores, left_out)
+def _examine(
+    name: str, setting: int, scores: Scores, graphs: LandmarkGraphs, labels: TrainingSet
+) -> Member:
+    at_landmarks, tested = scores.at_landmarks, labels.tested
+    top = np.sort(at_landmarks[:: len(at_landmarks) // 1000 + 1], axis=1)
+    margin = float((top[:, -1] - top[:, -2]).sum() / len(top)) + 1e-9
+    cut_ratio = graphs.cut_ratio(at_landmarks.argmax(axis=1), labels.n_classes)
+    log_odds = settings.LOSS_SHARPNESS / margin * scores.left_out[None, tested]
+    loss = -log_likelihoods(log_odds, labels.codes[tested], settings.LOSS_NOISE)[0]
+    columns, width = graphs.columns, graphs.landmarks.centred.shape[1]
+    traits = 1, columns.discreteness, np.log(width / 10), columns.directions, not len(tested)
+    prior = np.dot(settings.PRIORS[name], traits) + settings.SETTING_PRIORS[setting]
+    scores = _shifted(name, scores, cut_ratio, columns.discreteness, labels.shares)
+    return Member(name, scores, prior, margin, cut_ratio, loss)
 
 
-def _examine(scores: Floats, graphs: LandmarkGraphs) -> tuple[float, float, float]:
-    """The typical lead of the best class, the cut ratio, and how balanced the classes are."""
-    top, n_classes = np.sort(scores[:: len(scores) // 1000 + 1], axis=1), scores.shape[1]
-    margin = (top[:, -1] - top[:, -2]).sum() / len(top) + 1e-9
-    classes = scores.argmax(axis=1)
-    balance = np.log1p(np.bincount(classes)).sum() / n_classes
-    return margin, graphs.cut_ratio(classes, n_classes), balance
+def _merits(members: list[Member], graphs: LandmarkGraphs) -> Floats:
+    """Log-weights, which rise if an expert predicts labels left out and its borders follow gaps.
 
-
-def _ellipsoid_bonus(
-    graphs: LandmarkGraphs, labels: TrainingSet, scores: Floats, left_out: Floats
-) -> Floats:
-    """Let the classes' overall shapes settle the close calls, by at most a typical margin.
-
-    They count as far as they agree with the scores, get as many labels right, and respect the gaps.
+    Only the second can tell where each class has one label. It tells little among discrete
+    columns, whose values leave gaps everywhere.
     """
-    classes = scores.argmax(axis=1)
-    classes[labels.nodes] = labels.codes
-    whitened, centred = graphs.landmarks.whitened, graphs.landmarks.centred
-    points = whitened if whitened.shape[1] <= FEW_COLUMNS else centred[:, :FEW_COLUMNS]
-    proba = ellipsoid_probabilities(points, classes, labels.n_classes)
-    agreement = float(np.mean(proba.argmax(axis=1) == classes))
-    ours, theirs = (
-        1 + np.sum((some.argmax(axis=1) != labels.codes) & labels.testable)
-        for some in (left_out, proba[labels.nodes])
-    )
-    bonus: Floats = agreement**4 * min(ours / theirs, 1) ** 2 * proba
-    before, after = (
-        graphs.cut_ratio(some.argmax(axis=1), labels.n_classes) for some in (scores, scores + bonus)
-    )
-    return bonus * min(_CUT_TOLERANCE * before / after, 1) ** 2
+    priors, cut_ratios, losses = np.array([(it.prior, it.cut_ratio, it.loss) for it in members]).T
+    losses /= np.sqrt(losses.min() + 1)  # a sum's noise grows as its root
+    cut_weight = np.interp(graphs.columns.discreteness, [0, 1], settings.CUT_WEIGHTS)
+    return np.asarray(priors - settings.LOSS_WEIGHT * losses - cut_weight * np.log(cut_ratios))
+
+
+def _shifted(
+    name: str, scores: Scores, cut_ratio: float, discreteness: float, shares: Floats
+) -> Scores:
+    """The scores, corrected for the gap between their means and the labels' `shares`.
+
+    For a classifier, the gap shows that the labels were not drawn in the classes' proportions, and
+    is followed further (Saerens et al., 2002). On a graph without gaps, it shows only whose labels
+    are central, and is undone.
+    """
+    at_landmarks, left_out, classifier = scores
+    means = np.einsum("ij->j", at_landmarks) / len(at_landmarks)
+    if classifier is not None:
+        ratios = (means + settings.LEAST_SHARE) / (shares + settings.LEAST_SHARE)
+        shifted = Shifted(classifier, ratios ** np.interp(discreteness, [0, 1], settings.SHIFTS))
+        return Scores(shifted.shift(at_landmarks), shifted.shift(left_out), shifted)
+    if name.endswith("graph"):
+        drift = settings.GRAPH_SHIFT * min(2 * cut_ratio, 1) ** 2 * (means - shares)
+        return Scores(at_landmarks - drift, left_out - drift)
+    return scores
+
+
+def _weighted_sum(members: list[Member], weights: Floats) -> tuple[Floats, Floats]:
+    scores, left_out = (np.zeros(part.shape) for part in members[0].scores[:2])
+    for position in np.flatnonzero(weights):
+        scores += weights[position] * members[position].scores.at_landmarks
+        left_out += weights[position] * members[position].scores.left_out
+    return scores, left_out

@@ -1,56 +1,47 @@
 """Keeps a rare class from claiming the unlabeled populations that the graph leads it to."""
 
 import numpy as np
-from scipy.spatial.distance import cdist
+from numpy.typing import NDArray
 
-from levelvote._data.sample import stride
-from levelvote._geometry.landmarks import Landmarks
-from levelvote._spreading.experts.base import Scores, TrainingSet
-from levelvote._typing import Floats
-
-_LEAST_LABELS = 3
-_MOST_LABELS = 16  # enough to estimate a class's size
-_TOLERANCE = 1.0  # in log-shares: the estimate is rough
-_MAX_RARITY = 3.0
-_REQUIRED_LEAD = 0.2  # the lead, in typical margins, that each unit of rarity asks for
+from levelvote._spreading import settings
+from levelvote._spreading.experts.base import TrainingSet
+from levelvote._typing import Floats, Ids
 
 
-def rare_class_penalty(
-    landmarks: Landmarks, labels: TrainingSet, scores: Floats, supervised: Scores
-) -> Floats:
-    """What to add to `scores`, so that a rare class wins only where the `supervised` scores agree.
-
-    Those come from the labels alone, and count as far as they find the class's labels.
+def rare_class_penalty(labels: TrainingSet, scores: Floats) -> Floats:
+    """What to add to `scores`, so that a rare class wins far from its labels only where they are
+    clearly nearer than any others. That rule counts as far as it finds the class's own labels.
     """
-    counts = np.bincount(labels.codes)
-    rarity = np.log(labels.shares / _estimate_shares(landmarks, labels, scores))
-    recall = np.bincount(labels.codes, supervised.left_out.argmax(axis=1) == labels.codes) / counts
-    rarity = (rarity - _TOLERANCE).clip(0, _MAX_RARITY) * recall**4 * (counts >= _LEAST_LABELS)
-    if not rarity.any():
-        return np.zeros_like(scores)
-    allowed = 2 * (
-        _leads(supervised.at_landmarks) - _REQUIRED_LEAD * rarity
-    )  # the ellipsoids double the margins
-    return np.asarray(np.minimum(rarity, 1) * np.minimum(allowed - _leads(scores), 0))
+    landmarks, penalty = labels.landmarks, np.zeros_like(scores)
+    counts, classes = np.bincount(labels.codes), scores.argmax(axis=1)
+    if len(labels) > settings.MANY_LABELS or counts.max() < settings.LEAST_RARE_LABELS:
+        return penalty
+    rows = landmarks.centring(labels.rows)
+    own, other = _nearest(rows, labels.codes, rows, labels.codes, skip_self=True)
+    recall = np.bincount(labels.codes, own < other) / counts
+    spacing = np.array([np.median(own[labels.codes == code]) for code in range(len(counts))])
+    own, other = _nearest(landmarks.centred, classes, rows, labels.codes, skip_self=False)
+    # Half of a class lies as near to one of its labels as those typically lie to each other.
+    near = landmarks.mass * (own <= spacing[classes] * (1 + 1e-6))
+    sizes = np.bincount(classes, near, len(counts)) + landmarks.mass.min()
+    rarity = np.log(labels.shares * sizes.sum() / sizes) - settings.RARITY_TOLERANCE
+    rarity = rarity.clip(0, settings.MOST_RARITY) * recall**4
+    rarity *= counts >= settings.LEAST_RARE_LABELS
+    far = np.flatnonzero((rarity[classes] > 0) & (own > settings.RARE_REACH**2 * spacing[classes]))
+    own, other, rarity = own[far], other[far], rarity[classes[far]]
+    allowed = 2 * ((other - own) / (other + own) - settings.RARE_LEAD * rarity)
+    second, first = np.sort(scores[far], axis=1)[:, -2:].T
+    penalty[far, classes[far]] = np.minimum(rarity, 1) * np.minimum(allowed - first + second, 0)
+    return penalty
 
 
-def _estimate_shares(landmarks: Landmarks, labels: TrainingSet, scores: Floats) -> Floats:
-    """Each class's share of the mass, whatever else it has won.
-
-    Half of a class lies as near to one of its labels as those typically lie to each other.
-    """
-    classes, sizes = scores.argmax(axis=1), np.zeros(labels.n_classes)
-    for code in range(labels.n_classes):
-        own, won = labels.centred[labels.codes == code], np.flatnonzero(classes == code)
-        if len(own) > _MOST_LABELS:
-            own = own[stride(len(own), _MOST_LABELS)]
-        spacing = np.median(np.sort(cdist(own, own))[:, 1]) if len(own) > 1 else np.inf
-        near = cdist(own, landmarks.centred[won]).min(axis=0) <= spacing * (1 + 1e-6)
-        sizes[code] = landmarks.mass[won[near]].sum() + landmarks.mass.min()
-    return np.asarray(sizes / sizes.sum())
-
-
-def _leads(scores: Floats) -> Floats:
-    """Each score less the best of the other classes'."""
-    second, first = np.sort(scores, axis=1)[:, -2:].T[..., None]
-    return np.asarray(scores - np.where(scores == first, second, first))
+def _nearest(
+    rows: Floats, classes: NDArray[np.integer], labeled: Floats, codes: Ids, *, skip_self: bool
+) -> tuple[Floats, Floats]:
+    """Each row's squared distance to the nearest label of its class, and of any other."""
+    squares = labeled @ (-2 * rows.T) + np.einsum("ij,ij->i", labeled, labeled)[:, None]
+    if skip_self:
+        np.fill_diagonal(squares, np.inf)
+    alike, lengths = codes[:, None] == classes, np.einsum("ij,ij->i", rows, rows)
+    own, other = (squares.min(axis=0, initial=np.inf, where=it) for it in (alike, ~alike))
+    return (own + lengths).clip(0), (other + lengths).clip(0)

@@ -104,6 +104,7 @@ IDS_BY_POINT = BY_POINT._replace(
 SUBSET = Codec(_write_subset, _read_subset)
 BY_SUBSET = Codec(lambda values, context: values[context.order], _read_by_subset)
 FITTED_INDEX = Codec(None, lambda _, context: context.sample.index)
+N_CLASSES = Codec(None, lambda _, context: len(context.labels.classes.names))
 LABEL_COUNTS = Codec(None, lambda _, context: context.labels.counts)
 # A row for each label would outgrow the rows themselves, so the first use votes again.
 LEFT_OUT = Codec(None, lambda _, context: context.left_out)

@@ -237,7 +237,7 @@ def _outside(rule: _Node, points: _Points) -> _Node:
     ]
     return {
         "kind": "spreading",
-        "proba": proba,
+        "rule": {"kind": "interpolation", "at_landmarks": proba, "refinement": None},
         "support": _support(graph, nodes),
         "outlier_radius": terrain["reach"],
         "weights": {"kind": "dict", "items": weights},

@@ -31,7 +31,13 @@ from levelvote._geometry.schedule import Rules
 from levelvote._geometry.views import View
 from levelvote._model import FittedModel, Policy
 from levelvote._runtime.record import Lazy
+from levelvote._spreading.experts.base import Shifted
+from levelvote._spreading.experts.forest import Forest
+from levelvote._spreading.experts.linear import Linear
+from levelvote._spreading.experts.neighbors import Neighbors
+from levelvote._spreading.interpolation import Interpolation, Refinement
 from levelvote._spreading.outside import NearestLabels, Supervised
+from levelvote._spreading.prototypes import Prototypes
 from levelvote._spreading.rule import Spreading
 from levelvote._spreading.support import DensitySupport
 from levelvote._storage.codecs import (
@@ -44,6 +50,7 @@ from levelvote._storage.codecs import (
     LAZY,
     LEFT_OUT,
     MATRIX,
+    N_CLASSES,
     POINTS,
     SUBSET,
     VALUE,
@@ -153,8 +160,23 @@ SECTIONS = {
     "classifier": Section(Supervised, "estimator", {"nearest": SECTION}),
     "spreading": Section(
         Spreading,
-        "proba outlier_radius weights",
-        {"landmarks": SECTION, "support": LAZY, "label_proba": LEFT_OUT},
+        "outlier_radius weights",
+        {"landmarks": SECTION, "rule": SECTION, "support": LAZY, "label_proba": LEFT_OUT},
+    ),
+    "interpolation": Section(Interpolation, "at_landmarks", {"refinement": SECTION}),
+    "refinement": Section(
+        Refinement, "coefficients offsets noise everywhere", {"classifiers": SECTION}
+    ),
+    "shifted": Section(Shifted, "factors", {"classifier": SECTION}),
+    "forest": Section(Forest, "roots nodes thresholds", {"n_classes": N_CLASSES}),
+    "linear": Section(Linear, "intercepts", {"view": SECTION}),
+    "neighbors": Section(
+        Neighbors,
+        "",
+        {"fitted": FITTED_INDEX, "labels": LABEL_COUNTS, "centring": SECTION, "whitening": SECTION},
+    ),
+    "prototypes": Section(
+        Prototypes, "means factors mean_weight sharpness floor noise", {"neighbors": SECTION}
     ),
     "density support": Section(
         DensitySupport, "usual least", {"fitted": FITTED_INDEX, "cores": SECTION}

@@ -141,9 +141,9 @@ def _real_dissent(
         own = total_of_class(branches, leader, labels.groups, labels.codes, values)
         return branches.total(labels.groups, values) - own
 
-    left_out = spreading.left_out()
+    left_out = spreading.label_proba.value
     predicted, missed = (
-        left_out[np.arange(len(left_out)), labels.codes],
+        left_out[np.arange(len(labels.codes)), labels.codes],
         left_out.argmax(axis=1) != labels.codes,
     )
     branch = branches.of_point[labels.groups]

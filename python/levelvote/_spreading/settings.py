@@ -1,0 +1,86 @@
+"""The constants of the spreading, each with its reason. See docs/spreading.md."""
+
+# Bounds on cost.
+PROCESS_LABELS = 2048  # a Gaussian process is cubic in its labels
+MANY_LABELS = 400  # beyond it one noise level and half the trees do as well
+MANY_CLASSES = 256  # beyond it, tables of landmarks by classes grow too large
+SAMPLED_VALUES = 2**23  # in any table of labels by columns or by classes
+WIDE_NEIGHBOR_LABELS = 2**17  # in many dimensions, a search reads most of the labels
+RARE_LABELS = 20  # a class keeps this many in any sample
+
+# The graphs. A label's noise is set against the prior variance between neighbouring labels: it
+# ranges from following each label to following only the majority of a whole component.
+GRAPH_NOISES = (2.0, 0.1, 40.0, 800.0)
+GRAPH_SHIFT = 1.25  # how much of the drift to central labels is undone where there are no gaps
+
+# The class means.
+MEANS_COLUMNS = 16  # in fewer, a direction says too little
+MEANS_ROUNDS = 5  # three do nearly as well, and twelve no better
+MEANS_SHARPNESS = 18.0  # log-odds for a unit of cosine
+MEANS_BALANCE = 0.4  # firmer helps even classes, and harms uneven ones more
+MEANS_LABEL_SHARE = 0.25  # of a mean, which ties it to its labels
+MEANS_SOFTENING = 0.45  # k-means is surer than it is right
+METRIC_FLOOR = 2.0  # times the mean variance: the classes behind the metric are only guesses
+KERNEL_SHARPNESS = 1.5  # wide, as the labels are far apart
+KERNEL_NOISE = 0.1
+KERNEL_WEIGHT = 12.0  # log-odds for a unit of the regression
+
+# The forest.
+FOREST_ROUNDS = 32  # of three trees; each label is left out once a round
+FOREST_SHARE = 0.4  # of the columns at a node: the usual root misses the few that decide
+TRIES = (2, 32)  # the fewest and most columns at a node
+
+# The linear discriminant.
+LINEAR_FOLDS = 5
+LINEAR_RIDGE = 0.5  # in labels
+LINEAR_SHARPNESS = 0.5  # the means of a few labels are taken as exact, which overstates the odds
+
+# The nearest labels.
+NEIGHBORS = 10
+NEIGHBOR_SHARPNESS = 3.0  # the farthest counts a twentieth as much as one at the row itself
+
+# A classifier's class shares: the exponent of their correction, with no discrete columns and with
+# only such, and what is added to each share so that a tiny class is not corrected away.
+SHIFTS = (0.8, 1.8)
+LEAST_SHARE = 0.01
+
+# The experts' weights. An expert's prior log-weight is the product of its row with: 1, the
+# columns' discreteness, log(dimensions / 10), whether the rows are directions, and whether every
+# class has only one label.
+PRIORS = {
+    "fine graph": (0.0, -0.9, 0.0, 0.0, -0.6),
+    "broad graph": (0.0, 0.0, 0.0, 0.0, 0.0),
+    "class means": (-0.4, 0.0, 2.3, 2.5, -0.3),
+    "forest": (3.6, 1.8, 0.0, 0.0, -2.0),
+    "linear": (2.3, 2.8, 0.0, 0.0, -2.7),
+    "neighbors": (2.0, 0.0, 0.0, 0.0, 0.0),
+}
+SETTING_PRIORS = (0.0, 1.5, 0.55, -1.2)  # for each of the GRAPH_NOISES
+CUT_WEIGHTS = (2.3, 0.3)  # of the log cut ratio, with no discrete columns and with only such
+LOSS_WEIGHT = 0.75  # of the loss on labels left out, over its root
+LOSS_SHARPNESS = 4.0  # turns scores, in typical margins, into log-odds
+LOSS_NOISE = 0.1  # the chance of a label being arbitrary, which bounds what one label can prove
+MARGIN_POWER = 0.7  # at 1, an expert that hesitates everywhere would be as loud as a sure one
+LEAST_WEIGHT = 0.01  # below it an expert changes no answer
+
+# Rare classes. Rarity is the logarithm of a class's share of the labels over that of the rows.
+RARITY_TOLERANCE = 1.0  # its estimate is rough
+MOST_RARITY = 3.0
+LEAST_RARE_LABELS = 3  # fewer say nothing of how far apart they typically lie
+RARE_REACH = 1.5  # in distances between its labels; nearer than that, the class is left alone
+RARE_LEAD = 0.2  # the lead, in typical margins, that each unit of rarity asks for
+
+LABEL_LOG_ODDS = 1.0  # for rows equal to a labeled one, where the experts cannot tell
+
+# Asking the classifiers about a row itself.
+LEAST_ROW_WEIGHT = 0.05  # a lighter one is interpolated from the landmarks
+TRIAL_ROWS = 2000
+TOLERATED_LOSS = 0.002  # of the rows, that may change class if those with like anchors are spared
+
+BALANCING_ROUNDS = 60  # bounded, so that known shares a little off cannot break up a clean cluster
+
+# Very many classes. The labels choose among these; the first of each serves if none can be tested.
+PROTOTYPE_ROUNDS = 3
+MEAN_WEIGHTS = (8.0, 1.0, 0.001)
+PROTOTYPE_SHARPNESSES = (8.0, 2.0, 4.0, 16.0, 32.0)
+PROTOTYPE_NOISES = (0.05, 0.001, 0.01, 0.2, 0.5)
