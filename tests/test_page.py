@@ -136,7 +136,10 @@ def test_two_tabs_do_not_overwrite_each_other():
     one.label(2, "cat")
     other.label(2, "dog", was="cat")
     one("undo")
+    assert "notice" in one("remove", row=2, was="cat")
     assert saved() == {2: "dog", 3: "dog"}
+    one("remove", row=2, was="dog")
+    assert saved() == {2: "dog"}
 
 
 def test_two_sessions_share_a_file():
@@ -250,7 +253,8 @@ def test_labels_that_the_model_refuses_are_kept_and_reported():
 def test_a_row_is_set_against_the_likeliest_classes():
     tab = start(cells(), columns=Columns(features=["width,mass"]))
     card = tab.read("card", row=12)
-    assert card["guesses"][0][0] == "B cell"
+    confidence = tab.session.current_vote().model.explain().confidence[12]
+    assert card["guesses"][0] == ("B cell", pytest.approx(confidence))
     assert dict(card["details"])["name"] == "Café 12"
     width = card["columns"][0]
     medians = {

@@ -139,5 +139,9 @@ def test_the_map_two_tabs_and_a_stranger(open_tab):
         assert one.text(".subject h2") == "20 rows in the lasso"
         one.page.keyboard.type("t ce\n")
         one.page.get_by_text("17 labels saved").wait_for()
+
+        one.page.get_by_text("Finish…").click()
+        one.page.keyboard.press("Enter")
+        other.page.get_by_text("Audit: 1 of 34").wait_for()
     assert column("levelvote_row", "l.csv") == [str(row + 1) for row in range(10, 60, 3)]
     assert set(column("label", "l.csv")) == {"T cell"}

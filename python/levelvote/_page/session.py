@@ -39,7 +39,7 @@ class Session:
 
     @property
     def stage(self) -> str:
-        """ "label", then "audit", in which the model's answers are hidden, then "report"."""
+        """First "label", then "audit", in which the model's answers are hidden, then "report"."""
         return "label" if self.audit is None else "report" if self.audit.report else "audit"
 
     def current_vote(self) -> Vote:
@@ -95,9 +95,7 @@ class Session:
         with self._labelling():
             name, now = self._spelled(name), self.labels.name_of(self._checked(row))
             if now not in (was, name):
-                did = "took this row's label away" if now is None else f'labeled this row "{now}"'
-                notice = f"Another tab {did}. Choose again to change that."
-                return {"notice": notice, "card": self._card(row)}
+                return self._overtaken(row)
             if name == now:
                 self.kept.add((row, name))
             else:
@@ -106,7 +104,8 @@ class Session:
 
     def _on_label_many(self, tab: str, rows: list[int], name: str) -> Json | None:
         with self._labelling(len(rows)):
-            self._checked(min(rows)), self._checked(max(rows))
+            for row in (min(rows), max(rows)):
+                self._checked(row)
             if not (unlabeled := np.compress(self.labels.ids[rows] == 0, rows).tolist()):
                 return {"notice": "Each of these rows has a label. Click one to change it."}
             self.labels.change(tab, unlabeled, self._spelled(name))
@@ -119,9 +118,12 @@ class Session:
             else:
                 self.kept.add((row, self.labels.name_of(row)))
 
-    def _on_remove(self, tab: str, row: int) -> None:
+    def _on_remove(self, tab: str, row: int, was: str) -> Json | None:
         with self._labelling():
-            self.labels.change(tab, [self._checked(row)], None)
+            if self.labels.name_of(self._checked(row)) != was:
+                return self._overtaken(row)
+            self.labels.change(tab, [row], None)
+        return None
 
     def _on_undo(self, tab: str) -> Json | None:
         if self.audit is not None:
@@ -177,6 +179,12 @@ class Session:
                 yield
             finally:
                 self.voter.wake(n_rows)
+
+    def _overtaken(self, row: int) -> Json:
+        now = self.labels.name_of(row)
+        did = "took this row's label away" if now is None else f'labeled this row "{now}"'
+        notice = f"Another tab {did}. Choose again to change that."
+        return {"notice": notice, "card": self._card(row)}
 
     def _final_vote(self) -> Vote:
         with self.labels.editing():

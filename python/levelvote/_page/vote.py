@@ -39,14 +39,18 @@ class Vote:
         self._guesses: dict[int, list[tuple[str, float]]] = {}
 
     def guesses(self, rows: Sequence[int]) -> list[list[tuple[str, float]]]:
-        """The likeliest classes of each row, with their probabilities."""
-        if new := [row for row in rows if row not in self._guesses]:
+        """The likeliest classes of each row, with chances that allow for its being of none."""
+        if self.names and (new := [row for row in rows if row not in self._guesses]):
+            record, queries = self.model.model_, self._queries.take(self._position[new])
             with threads(1):  # so that they do not queue behind the next vote
-                probabilities = self.model.model_.proba(self._queries.take(self._position[new]))
-            for row, proba in zip(new, probabilities, strict=True):
+                probas, confidence = record.proba(queries), record.explain(queries).confidence
+            for row, proba, top in zip(new, probas, confidence, strict=True):
                 best = np.argsort(-proba, kind="stable")[:_GUESSES]
-                self._guesses[row] = [(self.names[code], float(proba[code])) for code in best]
-        return [self._guesses[row] for row in rows]
+                chances = (top * proba[best] / proba.max()).tolist()
+                self._guesses[row] = [
+                    *zip([self.names[code] for code in best], chances, strict=True)
+                ]
+        return [self._guesses.get(row, []) for row in rows]
 
     @cached
     def confidence(self) -> NDArray[np.uint8]:

@@ -10,8 +10,7 @@ import { View } from "./view.js";
 
 const SETTLE = 90; // milliseconds without a gesture, after which the dots are drawn anew
 const BY_POINTER = "Click a row · drag to lasso · scroll to zoom · Shift-drag to move";
-const BY_KEYS =
-  "Arrows move · Enter opens a row · Space sets a lasso's corner · + and − zoom · Esc leaves";
+const BY_KEYS = "Arrows move · Enter opens · Space adds a lasso's corner · + and − zoom";
 
 export function mapPanel(app) {
   const map = new RowMap(app);

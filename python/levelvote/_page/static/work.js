@@ -41,7 +41,8 @@ export function workPanel(app) {
     fill(
       footer,
       undoButton(app),
-      card.removable && button("", () => app.act("remove", { row: card.row }), "Remove label"),
+      card.removable &&
+        button("", () => app.act("remove", { row: card.row, was: card.label }), "Remove label"),
       button("", () => app.skip(), skip, key("→")),
     );
   }
@@ -50,10 +51,11 @@ export function workPanel(app) {
     const typing = event.target.matches("input") && event.target.value !== "";
     const modified = event.ctrlKey || event.metaKey || event.altKey;
     if (!app.state || (event.repeat && !typing && !SCROLLS.test(event.key))) return;
-    if (app.state.stage === "report") {
-      if (event.key !== "Enter" || event.target.matches("button")) return;
-      app.act("save");
-    } else if (event.key === "Escape" && !(typing && isChoosing())) app.setFinishing(false);
+    const confirms = event.key === "Enter" && !event.target.matches("button");
+    const primary = element.querySelector(".primary");
+    if (primary && confirms) primary.click();
+    else if (app.state.stage === "report") return;
+    else if (event.key === "Escape" && !(typing && isChoosing())) app.setFinishing(false);
     else if (app.finishing) return;
     else if (!typing && event.key === (modified ? "z" : "ArrowLeft")) app.undo();
     else if (modified || !isChoosing()) return;
