@@ -55,7 +55,7 @@ def main() -> None:
     )
     parser.add_argument("--data", type=Path, help="the folder of the .npz files")
     parser.add_argument("--run", nargs="+", help="only these methods, for a suite or for suggest")
-    parser.add_argument("--suite", choices=SUITES, default="real", help=f"for {[*ON_A_SUITE]}")
+    parser.add_argument("--suite", choices=review.SETS, default="real", help=f"for {[*ON_A_SUITE]}")
     parser.add_argument("--store", type=Path, help="a JSON file of scores to read and extend")
     args = parser.parse_args()
     warnings.filterwarnings("ignore", module="sklearn|graphlearning|scipy")

@@ -9,7 +9,22 @@ from sklearn.neighbors import NearestNeighbors
 
 import levelvote as lv
 from benches.accuracy.report import Results
-from benches.tasks import DRAWS, REGIMES, ROWS, SUITES, Labels, Points, draw_labels, load
+from benches.tasks import (
+    DRAWS,
+    EMBEDDINGS,
+    REGIMES,
+    ROWS,
+    SUITES,
+    TABLES,
+    Labels,
+    Points,
+    draw_labels,
+    load,
+    load_table,
+    load_vectors,
+)
+
+SETS = SUITES | {"embeddings": EMBEDDINGS, "tables": TABLES}
 
 
 def outnumbered(X: Points, y: Labels) -> np.ndarray:
@@ -21,9 +36,14 @@ def outnumbered(X: Points, y: Labels) -> np.ndarray:
 
 def fitted_sets(data: Path, suite: str) -> Iterator[tuple[str, lv.ClusterTreeClassifier, Labels]]:
     """Each set's name, a fit without labels of its rows that have a truth, and that truth."""
-    for name in SUITES[suite]:
-        X, truth = load(data, name, ROWS)
-        metric = "cosine" if suite == "embeddings" and X.shape[1] > 100 else "euclidean"
+    for name in SETS[suite]:
+        if suite == "embeddings":
+            X, truth, metric = load_vectors(data / suite, name)
+        else:
+            X, truth = (
+                load_table(data / suite, name) if suite == "tables" else load(data, name, ROWS)
+            )
+            metric = "euclidean"
         model = lv.ClusterTreeClassifier(metric=metric, unlabeled=-1)
         yield name, model.fit(X[truth >= 0]), truth[truth >= 0]
 
@@ -64,7 +84,7 @@ def shares(data: Path, suite: str) -> Results:
     for name, model, truth in fitted_sets(data, suite):
         for seed in range(DRAWS):
             figures = {}
-            for regime in REGIMES:
+            for regime in (*REGIMES, "200 at random"):
                 told = model.relabel(draw_labels(truth, regime, seed)).class_shares()
                 figures[f"{regime}: held"], figures[f"{regime}: width"] = held_and_width(
                     told, truth

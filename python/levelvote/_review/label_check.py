@@ -3,9 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from levelvote._data.counts import LabelCounts
 from levelvote._model import FittedModel
-from levelvote._typing import Bools, Floats, Ids
+from levelvote._typing import Floats, Ids
 from levelvote._vote.clusters import records
 
 _MIN_SUSPICION = 0.55  # a label that lies between two classes is no mistake
@@ -13,12 +12,13 @@ _MIN_SUSPICION = 0.55  # a label that lies between two classes is no mistake
 
 def suspect_labels(model: FittedModel) -> NDArray[np.void]:
     """The table of `check_labels`."""
-    labels, clusters, names = model.labels, model.clusters, model.classes.names
-    voted = clusters.codes[clusters.of_point[labels.counts.groups]]
-    fitted = model.proba(model.data.sample.own_queries().take(labels.counts.groups))
-    opinions = model.left_out(), fitted
-    suggested, suspicion, outvoted, wrong = _suspicions(labels.counts, *opinions, voted)
-    listed = np.flatnonzero(wrong[labels.entries])
+    labels, counts, names = model.labels, model.labels.counts, model.classes.names
+    voted = model.clusters.codes[model.clusters.of_point[counts.groups]]
+    outvoted = (voted >= 0) & (voted != counts.codes)
+    suggested, suspicion = _rivals(model, np.where(outvoted, voted, -1))
+    # No other label can speak for the only one of its class.
+    alone = np.bincount(counts.codes)[counts.codes] == 1
+    listed = np.flatnonzero((outvoted | ((suspicion > _MIN_SUSPICION) & ~alone))[labels.entries])
     listed = listed[np.argsort(-suspicion[labels.entries[listed]], kind="stable")]
     entries = labels.entries[listed]
     return records(
@@ -32,26 +32,23 @@ def suspect_labels(model: FittedModel) -> NDArray[np.void]:
     )
 
 
-def _suspicions(
-    labels: LabelCounts, left_out: Floats, fitted: Floats, voted: Ids
-) -> tuple[Ids, Floats, Bools, Bools]:
-    """For each entry of `labels`: the class to put in its place, the suspicion from 0 to 1, whether
-    its cluster outvoted it, and whether it looks wrong.
+def _rivals(model: FittedModel, outvoted_by: Ids) -> tuple[Ids, Floats]:
+    """For each entry of the label counts, the class to put in its place and its chance against it.
 
-    `left_out` holds the probabilities without each label, `fitted` those with it, and `voted` its
-    cluster's class or -1. A label that is the only one in its region, as suggested ones are, fails
-    when left out but then wins that region. A wrong one does neither, so the odds are averaged.
+    A right label that is alone in its region, as suggested ones are, fails when it is left out but
+    wins that region when it is in. A wrong one does neither, so the two log-odds are averaged.
     """
-    entries = np.arange(len(labels.codes))
-    others = np.column_stack([left_out, np.full(len(entries), -2)])  # so argmax works on no labels
-    others[entries, labels.codes] = -1
-    outvoted = (voted >= 0) & (voted != labels.codes)
-    suggested = np.where(outvoted, voted, others.argmax(axis=1)).astype(np.int32)
-    rival, own = (
-        np.sqrt(left_out[entries, codes] * fitted[entries, codes])
-        for codes in (suggested, labels.codes)
-    )
-    suspicion = rival / np.maximum(rival + own, 1e-300)
-    # No other label can speak for the only one of its class.
-    alone = np.bincount(labels.codes)[labels.codes] == 1
-    return suggested, suspicion, outvoted, outvoted | ((suspicion > _MIN_SUSPICION) & ~alone)
+    counts, left_out = model.labels.counts, model.left_out()
+    rivals, suspicion = outvoted_by.copy(), np.zeros(len(outvoted_by))
+    queries = model.data.sample.own_queries().take(counts.groups)
+    for chunk, _, fitted in model.posteriors(queries, model.locate(queries)):
+        own, others = counts.codes[chunk], left_out[chunk].copy()
+        rows = np.arange(len(own))
+        others[rows, own] = -1
+        rivals[chunk] = np.where(rivals[chunk] < 0, others.argmax(axis=1), rivals[chunk])
+        against, given = (
+            np.sqrt(left_out[chunk][rows, codes] * fitted.proba[rows, codes])
+            for codes in (rivals[chunk], own)
+        )
+        suspicion[chunk] = against / np.maximum(against + given, 1e-300)
+    return rivals, suspicion
