@@ -103,6 +103,7 @@ def text(page):
     yield
     assert np.mean(page["messages"]["predicted"] == truth) > 0.9
     assert np.mean(pd.read_csv("topics.csv")["prediction"] == truth) > 0.9
+    assert np.mean(page["named"].transduction_ == truth) > 0.9
     assert page["answers"].tolist() == ["delivery"]
 
 

@@ -18,6 +18,7 @@ from benches.accuracy import (
     review,
     suggest,
     suites,
+    texts,
     traps,
     vote,
 )
@@ -32,6 +33,7 @@ MEASUREMENTS = {
     "coverage": level_set.coverage,
     "batches": batches.real,
     "batch-effects": batches.made_up,
+    "class-names": texts.class_names,
     "carry-over": batches.carry_over,
     "vote": vote.coverage,
     "new-class": vote.new_class,
@@ -51,7 +53,15 @@ def main() -> None:
     )
     parser.add_argument(
         "job",
-        choices=[*SUITES, *MEASUREMENTS, *ON_A_SUITE, "suggest", "suggest-embeddings", "traps"],
+        choices=[
+            *SUITES,
+            *MEASUREMENTS,
+            *ON_A_SUITE,
+            "suggest",
+            "suggest-embeddings",
+            "text-models",
+            "traps",
+        ],
     )
     parser.add_argument("--data", type=Path, help="the folder of the .npz files")
     parser.add_argument("--run", nargs="+", help="only these methods, for a suite or for suggest")
@@ -67,6 +77,8 @@ def main() -> None:
         suites.compare(args.job, args.data, args.run, args.store)
     elif args.job in ON_A_SUITE:
         show(ON_A_SUITE[args.job](args.data, args.suite))
+    elif args.job == "text-models":
+        show(texts.models(args.data, args.run))
     elif args.job == "suggest":
         show(suggest.measure(args.data, args.run or list(suggest.METHODS)))
     elif args.job == "suggest-embeddings":

@@ -64,13 +64,15 @@ class Geometry(Protocol):
 class Policy(Record):
     """How probabilities become answers.
 
-    `background` is that class's code, or -1. See `Clusters.blend` for `calibrated`.
+    `background` is that class's code, or -1. See `Clusters.blend` for `calibrated` and
+    `described`.
     """
 
     reject_outside: bool
     min_confidence: float
     background: int
     calibrated: bool
+    described: bool = False
 
 
 class FittedModel(Record):
@@ -216,7 +218,9 @@ class FittedModel(Record):
         for chunk in chunks(len(cluster), len(self.classes.names)):
             codes = self.clusters.codes[cluster[chunk]]
             posterior, unvoted = self.outside.posterior(queries.take(chunk)), codes < 0
-            posterior = self.clusters.blend(posterior, cluster[chunk], calibrated=policy.calibrated)
+            posterior = self.clusters.blend(
+                posterior, cluster[chunk], calibrated=policy.calibrated, described=policy.described
+            )
             if self.density is not None:
                 posterior = self.density.lower(posterior, queries.take(chunk))
             if policy.background >= 0:

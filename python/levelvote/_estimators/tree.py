@@ -29,6 +29,9 @@ class ClusterTreeClassifier(VotingClassifier):
         The fewest rows in a branch. By default a quarter of the root of their number, or 10.
     class_prior : dict or array-like of shape (n_classes,), default=None
         The classes' known shares of the fitted rows, by name or in the order of `classes_`.
+    class_vectors : dict or array-like of shape (n_classes, n_features), default=None
+        A vector like a row of `X` that describes each class, such as its embedded name. With these
+        a class needs no label, and a few labels go further. An array's classes are 0, 1, 2...
     n_landmarks : int, default=10_000
         Votes spread on at most this many points, and the others follow their nearest few. More
         resolve finer borders, which pays with many labels or classes.
@@ -98,6 +101,7 @@ class ClusterTreeClassifier(VotingClassifier):
         n_neighbors: int = 10,
         min_cluster_size: float | None = None,
         class_prior: Mapping[object, float] | ArrayLike | None = None,
+        class_vectors: Mapping[Any, ArrayLike] | ArrayLike | None = None,
         n_landmarks: int = N_LANDMARKS,
         algorithm: str = "auto",
         outside: Any = "spread",
@@ -112,6 +116,7 @@ class ClusterTreeClassifier(VotingClassifier):
         self.n_neighbors = n_neighbors
         self.min_cluster_size = min_cluster_size
         self.class_prior = class_prior
+        self.class_vectors = class_vectors
         self.n_landmarks = n_landmarks
         self.algorithm = algorithm
         self.outside = outside

@@ -54,8 +54,12 @@ class LandmarkGraphs(Record):
     def directions(self) -> NDArray[np.float32]:
         """The landmarks' directions from their mean, smoothed by a walk on the fine graph."""
         centred = self.landmarks.centred.clip(-10, 10)  # an outlier must not move the mean
-        own = smooth = unit_rows(centred - centred.mean(axis=0)).astype(np.float32)
-        nearest = self.fine.neighbors
+        own = unit_rows(centred - centred.mean(axis=0)).astype(np.float32)
+        return unit_rows(_OWN_SHARE * own + (1 - _OWN_SHARE) * unit_rows(self.smooth(own)))
+
+    def smooth(self, own: NDArray[np.float32]) -> NDArray[np.float32]:
+        """A row of values for each landmark, averaged along random walks on the fine graph."""
+        nearest, smooth = self.fine.neighbors, own
         starts = np.arange(len(own) + 1) * nearest.shape[1]
         entries = np.ones(nearest.size, dtype=np.float32), nearest.ravel(), starts
         edges = csr_array(entries, shape=(len(own), len(own)))
@@ -63,7 +67,7 @@ class LandmarkGraphs(Record):
         onward = (1 - _RESTART) / edges.sum(axis=1)[:, None]
         for _ in range(_SMOOTHING_STEPS):
             smooth = _RESTART * own + onward * (edges @ smooth)
-        return unit_rows(_OWN_SHARE * own + (1 - _OWN_SHARE) * unit_rows(smooth))
+        return smooth
 
     def cut_ratio(self, classes: NDArray[np.intp], n_classes: int) -> float:
         """The chance that a step in the broad graph leaves a class, averaged over the classes.

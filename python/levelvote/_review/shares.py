@@ -39,7 +39,7 @@ def count_shares(
     means /= totals
     shares = means[0].clip(0, 1)
     least, most = shares.copy(), shares.copy()
-    n_labels = np.bincount(model.labels.counts.codes)
+    n_labels = np.bincount(model.labels.counts.codes, minlength=n_classes).clip(1)  # or described
     least[:, :-1], most[:, :-1] = _plausible(*means[1:, :, :-1], n_labels, level)
     low, high = clopper_pearson(least.clip(0, shares), most.clip(shares, 1), totals, level)
     codes = np.array([*range(n_classes), *[-1] * bool(shares[:, -1].any())], dtype=np.int32)

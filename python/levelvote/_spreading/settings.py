@@ -84,3 +84,13 @@ PROTOTYPE_ROUNDS = 3
 MEAN_WEIGHTS = (8.0, 1.0, 0.001)
 PROTOTYPE_SHARPNESSES = (8.0, 2.0, 4.0, 16.0, 32.0)
 PROTOTYPE_NOISES = (0.05, 0.001, 0.01, 0.2, 0.5)
+
+# Classes that are described by vectors.
+VECTOR_SHARPNESS = 5.0  # log-odds for a deviation of a row's similarity to a vector
+VECTOR_TIE = 0.8  # the weight of that evidence in each round, which keeps the means from drifting
+VECTOR_BALANCES = 0.3, 0.75  # the firm one feeds a class with a poor name, but an absent one too
+VECTOR_UNEVEN = 0.45  # so the loose one stands if the sizes deviate by more than this of their mean
+VECTOR_SOFTENING, VECTOR_NOISE = 0.55, 0.03  # these make the confidence right on average
+VECTOR_WORTH = 3.0  # with this many labels of each class, the labels alone get half the weight
+VECTOR_TRUSTED = 0.5  # vectors that get this share of the labels right, beyond chance, count fully
+VECTOR_LEAST_WEIGHT = 0.05  # below it, the labels' finer borders are worth more

@@ -85,6 +85,7 @@ def migrate(archive: Archive) -> _Node:
                 "reject_outside": parameters["outside"] == "reject",
                 "min_confidence": parameters["min_confidence"],
                 "background": classes.index(background) if background in classes else -1,
+                "described": False,
                 "calibrated": is_tree and isinstance(parameters["outside"], str),
             },
             "density": None,

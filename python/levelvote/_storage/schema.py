@@ -122,7 +122,7 @@ SECTIONS = {
     "grouping": Section(Grouping, "names codes", {}, _build_grouping),
     "alignment": Section(Alignment, "centre unit axes changes offsets risks"),
     "classes": Section(Classes, "names marker"),
-    "policy": Section(Policy, "reject_outside min_confidence background calibrated"),
+    "policy": Section(Policy, "reject_outside min_confidence background calibrated described"),
     "clusters": Section(
         Clusters,
         "sizes n_candidates gapless scatter",

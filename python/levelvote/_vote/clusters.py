@@ -98,11 +98,14 @@ class Clusters(Record):
         counts, shape = self.vote.counts, (len(self.winner), self.labels.n_classes)
         return csr_array((counts.weights, (counts.groups, counts.codes)), shape=shape)
 
-    def blend(self, outside: Posterior, cluster: Ids, *, calibrated: bool) -> Posterior:
+    def blend(
+        self, outside: Posterior, cluster: Ids, *, calibrated: bool, described: bool
+    ) -> Posterior:
         """The posterior of rows in the given clusters, from the votes and the `outside` rule.
 
         In a cluster that answers, that rule counts as less than the lead, so it never overturns it.
         If the rule is `calibrated`, its probabilities stand where the vote agrees with them.
+        If the classes are `described`, a cluster needs no label to be of one.
         """
         proba, support = outside.proba.copy(), outside.support.copy()
         reason = self.reasons[cluster]
@@ -121,7 +124,7 @@ class Clusters(Record):
             # Where classes are scattered, as over a table's categories, far from a label is usual.
             support += min(2 * self.scatter, _MOST_EXCUSED) * (1 - support)
             unlabeled = float(np.clip(self.scatter, *_UNLABELED_SUPPORTS))
-        support[reason == UNLABELED_CLUSTER] *= unlabeled
+        support[reason == UNLABELED_CLUSTER] *= 1 if described else unlabeled
         return Posterior(proba, support)
 
     def left_out(self, outside: Floats) -> Floats:

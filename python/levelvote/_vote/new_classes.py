@@ -40,7 +40,7 @@ def find_new_classes(branches: Branches, labels: LabelCounts, spreading: Spreadi
     their labels. A few on its fringe do not count, as stray rows of other classes lie there.
     """
     landmarks, codes = spreading.landmarks, spreading.codes
-    counts = np.bincount(labels.codes)
+    counts = np.bincount(labels.codes, minlength=labels.n_classes).clip(1)  # or a description
     rows_per_label = np.bincount(codes, landmarks.mass, labels.n_classes) / counts
     expected = branches.total(landmarks.points, landmarks.mass / rows_per_label[codes])
     dipped = (branches.gap >= CLEAR_DIP) & (branches.parents >= 0)

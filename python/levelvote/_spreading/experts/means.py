@@ -38,7 +38,7 @@ class ClassMeans(Expert):
             np.add.at(members, nodes, seen.targets.astype(np.float32))
             members /= np.einsum("ij->i", members)[:, None]
             if step % 2 == 0:  # the metric is the dearest part, and changes little
-                view = unit_rows(rows @ _metric(rows, scatter, members))
+                view = unit_rows(rows @ within_class_axes(rows, scatter, members))
             found, labeled = members.T @ view, given.T @ view[nodes]
             means = _blend(found, labeled)
         log_odds, left_out = _kernel_log_odds(view, seen)
@@ -80,7 +80,7 @@ def _balance(proba: _Singles, shares: _Singles) -> _Singles:
     return balancing_factors(proba, mass, shares, settings.MEANS_BALANCE, settings.MEANS_ROUNDS)
 
 
-def _metric(rows: _Singles, scatter: _Singles, members: _Singles) -> _Singles:
+def within_class_axes(rows: _Singles, scatter: _Singles, members: _Singles) -> _Singles:
     """Axes that partly whiten the scatter within the classes."""
     sums = members.T @ rows
     between = sums.T @ (sums / (members.sum(axis=0)[:, None] + 1e-6))
