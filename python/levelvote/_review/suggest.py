@@ -8,6 +8,7 @@ from levelvote._data.sample import Queries, stride
 from levelvote._model import FittedModel
 from levelvote._review.acquisition import most_informative, most_representative
 from levelvote._review.batches import in_unlabeled_batches
+from levelvote._spreading.support import MANY_COLUMNS
 from levelvote._typing import Bools, Floats, Ids
 from levelvote._vote.clusters import UNLABELED_CLUSTER, Clusters
 
@@ -69,13 +70,19 @@ def _few_labels(model: FittedModel) -> bool:
     return labels.n_classes <= 1 or len(labels.codes) < _FEW_LABELS * labels.n_classes
 
 
+def _exploring(model: FittedModel) -> bool:
+    """Whether most classes may still be unseen. Among embeddings they take longer to find."""
+    labels, wide = model.labels.counts, model.data.sample.index.points.shape[1] >= MANY_COLUMNS
+    return _few_labels(model) if wide else len(labels.codes) == labels.n_classes
+
+
 def _uncertainty(model: FittedModel, queries: Queries) -> Floats:
     """Near 1 where two classes are level, or where a row may be of none."""
     uncertainty, few = np.ones(len(queries.rows)), _few_labels(model)
     for chunk, _, (proba, support) in model.posteriors(queries, model.locate(queries)):
         margin = 0.5 if few else np.diff(np.partition(proba, -2)[:, -2:])[:, 0]
         uncertainty[chunk] = np.maximum(1 - margin * support, 1e-9)
-    return np.asarray(uncertainty + _LEAST_UNCERTAINTY * uncertainty.mean())
+    return np.asarray(uncertainty + _LEAST_UNCERTAINTY * uncertainty.mean()) ** 2
 
 
 def _pick(
@@ -91,7 +98,7 @@ def _pick(
     while len(picks) < n and need.any():
         by_node = np.bincount(nodes, need, len(landmarks)).astype(np.float64)
         arguments = by_node, np.unique(known), n - len(picks)
-        if embedding is not None and _few_labels(model):
+        if embedding is not None and _exploring(model):
             chosen = most_representative(embedding[landmarks.points], *arguments)
         else:
             chosen = most_informative(geometry.graphs.broad, *arguments)

@@ -24,7 +24,8 @@ _STEEPNESS = 4  # steep enough to leave ordinary rows a support of 0.99 or more
 _OUTLIER = 5.0
 _OUT_OF_SCOPE = 1.25
 _SLOPE = 6.0  # log-odds for each deviation
-_MANY_COLUMNS = 100
+
+MANY_COLUMNS = 100  # from here on, rows are taken to be embeddings or pixels
 
 
 def landmark_support(graph: Graph, labeled: Ids) -> Floats:
@@ -87,7 +88,7 @@ class DensitySupport(Record):
         Among embeddings, rows of no class are only a little sparser than the rest. They show
         by being both sparse and unlike any one class.
         """
-        cores, proba, wide = self.cores, posterior.proba, queries.rows.shape[1] >= _MANY_COLUMNS
+        cores, proba, wide = self.cores, posterior.proba, queries.rows.shape[1] >= MANY_COLUMNS
         distances = np.maximum(cores.distances[queries.nearest], queries.distance)
         if wide and (new := queries.distance > 0).any():  # only there is a search worth its time
             distances[new] = self.fitted.core_distances(cores.n_neighbors, queries.rows[new])
