@@ -118,12 +118,12 @@ class Features:
         )
 
 
-def _numbers(column: pa.ChunkedArray, comma: bool | None) -> tuple[Floats, Bools]:
+def _numbers(column: pa.ChunkedArray, comma: bool | None) -> tuple[Any, Bools]:
     values = cells.numbers(column, comma)
     faults = np.isinf(values)
     if (gaps := np.isnan(values)).any():
         faults[gaps] = ~cells.are_missing(cells.plain(column).filter(gaps))
-    return values, faults
+    return values.astype(np.float32) if column.type == pa.float32() else values, faults
 
 
 def _categories(column: pa.ChunkedArray, _: bool | None) -> tuple[pa.Array, Bools]:
