@@ -102,3 +102,25 @@ def test_text(monkeypatch, tmp_path):
     assert column("prediction") == TRUTH
     run("predict", "model.lv", write("text\nI lost my card; help\n", "new.csv"), "-o", "out.csv")
     assert column("prediction") == TRUTH[:1]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("names.txt", "B cell: a stolen bank card\n\nT cell\tbaking\nNK cell: football\n"),
+        (
+            "names.csv",
+            'name,description\nB cell,"theft, of a card"\nT cell,baking\nNK cell,sport\n',
+        ),
+    ],
+)
+def test_class_names_need_no_labeled_row(name, content, monkeypatch, tmp_path):
+    need_text_model()
+    monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", tmp_path)
+    texts = [row[:1] for row in messages()]
+    classify(texts, "--text", "text", "--classes", write(content, name), "--save", "model.lv")
+    assert column("prediction") == TRUTH
+    run("predict", "model.lv", "t.csv", "-o", "out.csv")
+    assert column("prediction") == TRUTH
+    with pytest.raises(ValueError, match="Pass --text"):
+        classify(cells(), "--classes", name)

@@ -182,7 +182,7 @@ def add(model_path: Path, job: Job, save: Path, output: Path | None, verbatim: b
 
 def _labeled_problem(job: Job) -> Problem:
     problem = read_problem(job)
-    if all(name is None for name in problem.y):
+    if not problem.class_vectors and all(name is None for name in problem.y):
         raise ValueError(
             f"No row of {job.path} has a label. Name their column with --label or their file "
             "with --labels, or let `levelvote suggest` pick the rows to label first."

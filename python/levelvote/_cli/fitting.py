@@ -3,7 +3,7 @@
 import re
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -12,6 +12,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from levelvote._cli import cells
+from levelvote._cli.class_names import read_class_names
 from levelvote._cli.columns import NUMBER, VECTOR, choose_features
 from levelvote._cli.features import Features
 from levelvote._cli.files import open_table
@@ -22,7 +23,7 @@ from levelvote._cli.options import Job
 from levelvote._cli.spelling import Spelling
 from levelvote._cli.table import Table
 from levelvote._cli.terminal import listed, progress
-from levelvote._cli.vectors import VECTORS, open_embedding
+from levelvote._cli.vectors import VECTORS, TextEmbedding, open_embedding
 from levelvote._data.scaling import Scale
 from levelvote._fitting.tree import TreeMethod
 from levelvote._model import FittedModel
@@ -44,6 +45,7 @@ class Problem:
     labels: Labels
     X: Any
     usable: Bools
+    class_vectors: dict[str, Any] | None = None
 
     @classmethod
     def of(
@@ -93,7 +95,13 @@ def read_problem(job: Job) -> Problem:
     kinds, left_out = choose_features(table, rows, job.columns, roles)
     text = table.named(job.columns.text, "--text")
     target = Target(table, rows, [*kinds, *text], job.labelling.id)
-    labels, embedding = gather_labels(target, job), open_embedding(target, job.columns, {})
+    if job.method.classes and (kinds or not text):
+        raise ValueError("--classes compares names with texts. Pass --text, and no --features.")
+    described = (
+        read_class_names(job.method.classes, job.dialect.encoding) if job.method.classes else {}
+    )
+    labels = gather_labels(target, job, list(described))
+    embedding = open_embedding(target, job.columns, {})
     widths = [embedding.width] if embedding else []
     widths += [
         cells.vector_width(cells.plain(rows[name])) if kinds[name] == VECTOR else 1
@@ -112,7 +120,11 @@ def read_problem(job: Job) -> Problem:
     titles = None if is_array else [*kinds, *[VECTORS] * bool(embedding)]
     skip, complete = bool(job.columns.skip_bad_rows), metric == "haversine"
     features = Features(table, kinds, embedding, titles, metric, skip, complete)
-    return Problem.of(job, features, left_out, rows, labels)
+    problem = Problem.of(job, features, left_out, rows, labels)
+    if described and isinstance(embedding, TextEmbedding):
+        vectors = embedding.embedder.transform(list(described.values()))
+        return replace(problem, class_vectors=dict(zip(described, vectors, strict=True)))
+    return problem
 
 
 def roles_of(table: Table, job: Job, *, optional: bool = False) -> dict[str, str]:
@@ -162,6 +174,7 @@ def method_of(problem: Problem) -> TreeMethod:
     spelling = problem.labels.spelling
     return TreeMethod(
         class_prior=_shares(method.class_prior or (), spelling) or None,
+        class_vectors=problem.class_vectors,
         outside=method.outside.value,
         min_confidence=method.min_confidence,
         background=None if background is None else spelling.known_class(background, "--background"),

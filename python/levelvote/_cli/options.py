@@ -111,6 +111,10 @@ class Method:
     scale: Annotated[
         Scale, option("Divide columns by their deviations: if units differ, always, never.")
     ] = Scale.auto
+    classes: Annotated[
+        Path | None,
+        option("For --text: the classes' names, which count as labels.", metavar="FILE"),
+    ] = None
     class_prior: Annotated[
         Texts, option("A known share, once for each class.", metavar="CLASS=SHARE")
     ] = None
@@ -159,7 +163,7 @@ class Job:
     @property
     def sources(self) -> list[Path]:
         """The files that the fit reads."""
-        files = self.path, *(self.labelling.labels or ()), self.columns.vectors
+        files = self.path, *(self.labelling.labels or ()), self.columns.vectors, self.method.classes
         return [file for file in files if file is not None]
 
 
