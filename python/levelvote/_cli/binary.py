@@ -34,10 +34,12 @@ def read_feather(path: Path) -> Table:
     with path.open("rb") as file, reading(path, "Feather file"):
         rows = pa.ipc.open_file(file).read_all()
     for position, field in enumerate(rows.schema):
-        # Polars' categories, in a form that Parquet takes
-        if pa.types.is_dictionary(kind := field.type) and kind.value_type == pa.string_view():
-            plain = field.with_type(pa.dictionary(kind.index_type, pa.string(), kind.ordered))
-            rows = rows.set_column(position, plain, rows[position].cast(plain.type))
+        # Polars writes its text as views, for which Arrow's Parquet writer lacks support.
+        kind = pa.large_string() if field.type == pa.string_view() else field.type
+        if pa.types.is_dictionary(kind) and kind.value_type == pa.string_view():
+            kind = pa.dictionary(kind.index_type, pa.string(), kind.ordered)
+        if kind != field.type:
+            rows = rows.set_column(position, field.with_type(kind), rows[position].cast(kind))
     return MemoryTable(path, rows, Dialect())
 
 

@@ -109,7 +109,7 @@ class StoredEmbedding:
         return f"{self._path} (vectors of {self.width})"
 
     def vectors(self, rows: pa.Table) -> Rows:
-        return self._vectors
+        return np.asarray(self._vectors)
 
     def saved(self) -> dict[str, Any]:
         return {"needs_vectors": True}
