@@ -7,6 +7,7 @@ It may yield a function, to play the reader who fills in what `levelvote suggest
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import ndimage
 from text_model import need_text_model
 
 import levelvote as lv
@@ -116,7 +117,8 @@ def image(page):
     np.save("scene.npy", rng.normal(spectra[kind], noise[kind, None]))
     truth = np.array(["water", "meadow", "forest"])[kind]
     clicks = pd.DataFrame({"row": row.ravel(), "column": column.ravel(), "class": truth.ravel()})
-    clicks.groupby("class").sample(6, random_state=0).to_csv("clicks.csv", index=False)
+    inside = ndimage.minimum_filter(kind, 7) == ndimage.maximum_filter(kind, 7)
+    clicks[inside.ravel()].groupby("class").sample(6, random_state=0).to_csv("clicks.csv", index=False)
     yield
     assert np.mean(page["model"].classes_[np.load("map.npy")] == truth) > 0.9
 

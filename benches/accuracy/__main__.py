@@ -34,6 +34,7 @@ MEASUREMENTS = {
     "batches": batches.real,
     "batch-effects": batches.made_up,
     "class-names": texts.class_names,
+    "together": batches.together,
     "carry-over": batches.carry_over,
     "vote": vote.coverage,
     "new-class": vote.new_class,

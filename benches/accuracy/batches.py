@@ -82,15 +82,11 @@ def carry_over(data: Path) -> Results:
 
     A row gives the mean over the other samples, in per cent, and the worst of them.
     """
-    X, gates = load(data, "cyto_cytof_all")
-    with np.load(data / "cyto_cytof_all.npz") as file:
-        batch = file["batch"]
-    background = gates.max() + 1
-    truth = np.where(gates < 0, background, gates)
+    X, truth, batch = _samples(data)
     samples = {name: (X[batch == name], truth[batch == name]) for name in np.unique(batch)}
     for source, (rows, known) in samples.items():
         y = draw_labels(known, "10 per class", seed=source)
-        model = lv.ClusterTreeClassifier(background=background).fit(rows, y)
+        model = lv.ClusterTreeClassifier(background=truth.max()).fit(rows, y)
         methods = {
             "as they are": model.predict,
             "as a batch": lambda new, model=model: model.predict(new, batch="new"),
@@ -100,11 +96,33 @@ def carry_over(data: Path) -> Results:
         others = [sample for name, sample in samples.items() if name != source]
         figures = {}
         for name, predict in methods.items():
-            gated, every, error = np.array([judge(predict(new), true) for new, true in others]).T
-            figures[f"{name}: macro-F1"], figures[f"{name}: worst"] = gated.mean(), gated.min()
-            figures[f"{name}: with background"] = every.mean()
-            figures[f"{name}: share error"] = error.mean()
+            summary = _summary([judge(predict(new), true) for new, true in others])
+            figures |= {f"{name}: {measure}": value for measure, value in summary.items()}
         yield f"from sample {source}", figures
+
+
+def together(data: Path) -> Results:
+    """Like `carry_over`, but from one fit of all the samples as batches."""
+    X, truth, batch = _samples(data)
+    model = lv.ClusterTreeClassifier(background=truth.max()).fit(X, batch=batch)
+    for source in np.unique(batch):
+        y = draw_labels(np.where(batch == source, truth, -1), "10 per class", seed=source)
+        answers = model.relabel(y).transduction_
+        others = (batch == name for name in np.unique(batch) if name != source)
+        yield f"from sample {source}", _summary([judge(answers[it], truth[it]) for it in others])
+
+
+def _samples(data: Path) -> tuple[Points, Labels, Labels]:
+    """The cells, their gates with the ungated as a last class, and their samples."""
+    X, gates = load(data, "cyto_cytof_all")
+    with np.load(data / "cyto_cytof_all.npz") as file:
+        return X, np.where(gates < 0, gates.max() + 1, gates), file["batch"]
+
+
+def _summary(scores: list[tuple[float, float, float]]) -> dict[str, float]:
+    gated, every, error = np.array(scores).T
+    figures = {"macro-F1": gated.mean(), "worst": gated.min()}
+    return figures | {"with background": every.mean(), "share error": error.mean()}
 
 
 def judge(answer: Labels, truth: Labels) -> tuple[float, float, float]:

@@ -25,6 +25,7 @@ _PER_DISTANCE = -0.2  # against the reference's own size, and at most 1
 _PER_FREEDOM = -0.2  # from none to an offset, to gains, to a matrix; by the root of the points
 _MERIT_NOISE = 0.05
 _FEW_DIMENSIONS = 7
+_AT_FLOOR = 0.01
 
 
 class Match(NamedTuple):
@@ -62,7 +63,8 @@ class Reference(Record):
         if shifted > _CLEAR:
             return Match(shift, search.risk(shift))
         gains = search.best_of(2, *map(fit.fit_gains, (shift, fit.equal_variances())))
-        search.best_of(3, *map(fit.fit_matrix, (gains, fit.equal_covariances())))
+        if not _are_channels(points):
+            search.best_of(3, *map(fit.fit_matrix, (gains, fit.equal_covariances())))
         best = search.maps[np.argmax(search.merits)]
         return Match(None if best is stay else best, search.risk(best))
 
@@ -131,6 +133,15 @@ class _Search:
         gaps = [(((it(points) - chosen(points)) @ whitening) ** 2).sum(axis=1) for it in self.maps]
         chances = posteriors(np.array([self.merits]) / _MERIT_NOISE)[0][0]
         return float(chances @ _saturate((np.array(gaps) / APART**2) ** 3).mean(axis=1))
+
+
+def _are_channels(points: Floats) -> bool:
+    """Whether values pile up at a floor in most columns, as counts and intensities do.
+
+    Each such column has its own gain, and mixing them would blur the thresholds between classes.
+    """
+    at_floor = np.median(np.sum(points == points.min(axis=0), axis=0))
+    return bool(at_floor > 1 + _AT_FLOOR * len(points))
 
 
 def _distortion(matrix: Floats, scatter: Floats) -> float:
