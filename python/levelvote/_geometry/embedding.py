@@ -15,7 +15,7 @@ _POWER_STEPS = 4
 
 def embed_for_clusters(points: Rows, neighbors: Ids) -> NDArray[np.float32]:
     """Four coordinates, under a repulsion so weak that each group contracts and gaps open."""
-    return embed(neighbors[:, :_NEIGHBORS], _start(points, 4), repulsion=2.0, epochs=80)
+    return embed(neighbors[:, :_NEIGHBORS], _start(points, 4), repulsion=2.0, epochs=50)
 
 
 def embed_for_display(points: Rows, neighbors: Ids) -> NDArray[np.float32]:

@@ -92,8 +92,9 @@ class Prototypes(Record):
 
     def _search(self, rows: Rows, *, left_out: bool = False) -> Nearest:
         neighbors, index = self.neighbors, self._means[0]
-        distances, labels = neighbors.search(rows, left_out=left_out)
-        to_means, means = index.nearest(min(settings.NEIGHBORS, len(index)), neighbors.view(rows))
+        viewed = neighbors.view(rows)
+        distances, labels = neighbors.search(viewed, left_out=left_out)
+        to_means, means = index.nearest(min(settings.NEIGHBORS, len(index)), viewed)
         return Nearest(
             np.hstack([distances, to_means]) ** 2, np.hstack([labels, len(neighbors.index) + means])
         )

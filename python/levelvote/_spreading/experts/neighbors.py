@@ -31,15 +31,15 @@ class Neighbors(Classifier):
 
     def scores(self, rows: Rows, *, left_out: bool = False) -> Floats:
         """See `Classifier` and `search`."""
-        distances, nearest = self.search(rows, left_out=left_out)
+        distances, nearest = self.search(self.view(rows), left_out=left_out)
         stretch = distances / (distances[:, -1:] + np.finfo(np.float64).tiny)
         weights = np.exp(-settings.NEIGHBOR_SHARPNESS * stretch**2)
         return np.asarray(vote(nearest, weights, self.counts).toarray())
 
-    def search(self, rows: Rows, *, left_out: bool) -> tuple[Floats, Ids]:
+    def search(self, viewed: Floats, *, left_out: bool) -> tuple[Floats, Ids]:
         """The nearest points of `index`. Labeled rows are `left_out` by skipping the first."""
         count = min(settings.NEIGHBORS + left_out, len(self.index))
-        distances, nearest = self.index.nearest(count, self.view(rows))
+        distances, nearest = self.index.nearest(count, viewed)
         first = int(left_out and count > 1)
         return distances[:, first:], nearest[:, first:]
 
