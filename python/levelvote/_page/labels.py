@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,7 +31,7 @@ class Labels:
     """
 
     def __init__(self, project: Project) -> None:
-        self._read_classes = project.read_classes
+        self._read_classes = lru_cache(1)(project.read_classes)  # most labels bring no new class
         self.file = RowFile(project.path, project.table, [project.label_column], project.encoding)
         self.names, self._id_of = [SKIPPED], {SKIPPED: 0}
         self.ids = np.zeros(len(project.table), dtype=np.uint16)
@@ -80,14 +81,14 @@ class Labels:
         known, texts = list(dict.fromkeys([*self.counts(), *others])), list(texts)
         if set(texts) <= set(known):
             return {text: text for text in texts}
-        classes = self._read_classes([*known, *texts])
+        classes = self._read_classes((*known, *texts))
         names = {None: SKIPPED} | dict(zip(classes, known, strict=False))
         pairs = zip(texts, classes[len(known) :], strict=True)
         return {text: names.get(name, str(name)) for text, name in pairs}
 
     def classes(self, names: list[str]) -> dict[str, Any]:
         """What the model calls each class."""
-        return dict(zip(names, self._read_classes(names), strict=True))
+        return dict(zip(names, self._read_classes(tuple(names)), strict=True))
 
     def y(self) -> NDArray[np.object_]:
         """The labels, as `relabel` takes them."""
