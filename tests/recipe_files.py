@@ -118,7 +118,9 @@ def image(page):
     truth = np.array(["water", "meadow", "forest"])[kind]
     clicks = pd.DataFrame({"row": row.ravel(), "column": column.ravel(), "class": truth.ravel()})
     inside = ndimage.minimum_filter(kind, 7) == ndimage.maximum_filter(kind, 7)
-    clicks[inside.ravel()].groupby("class").sample(6, random_state=0).to_csv("clicks.csv", index=False)
+    clicks[inside.ravel()].groupby("class").sample(6, random_state=0).to_csv(
+        "clicks.csv", index=False
+    )
     yield
     assert np.mean(page["model"].classes_[np.load("map.npy")] == truth) > 0.9
 

@@ -250,6 +250,19 @@ def test_labels_that_the_model_refuses_are_kept_and_reported():
     assert tab.settled()["error"] is None
 
 
+def test_described_classes_are_on_offer_before_any_label():
+    rows = np.eye(3)[np.arange(60) % 3] + np.random.default_rng(0).normal(0, 0.05, (60, 3))
+    vectors = dict(zip(CLASSES, np.eye(3), strict=True))
+    _, tab = in_notebook(lv.ClusterTreeClassifier(class_vectors=vectors).fit(rows), rows)
+    assert tab.counts() == dict.fromkeys(CLASSES, 0)
+    card = tab.settled()["next"]
+    assert card["guesses"][0][0] == TRUTH[card["row"]]
+    tab.label(0, "B cell")
+    tab("undo")
+    assert (tab.settled()["error"], tab.counts()) == (None, dict.fromkeys(CLASSES, 0))
+    assert tab("start_audit", size=10, at_least=0.7)["state"]["stage"] == "audit"
+
+
 def test_a_row_is_set_against_the_likeliest_classes():
     tab = start(cells(), columns=Columns(features=["width,mass"]))
     card = tab.read("card", row=12)

@@ -63,12 +63,15 @@ def open_session(
     # The fit needs the page's own labels too, as --background may name one of their classes.
     resumed = output.exists() and "\n" in output.read_text(encoding, "replace").strip()
     problem = read_problem(_with_files(job, [*files, output]) if resumed else job)
-    others = gather_labels(problem.target, job) if resumed else problem.labels
+    described = list(problem.class_vectors or ())
+    others = gather_labels(problem.target, job, described) if resumed else problem.labels
     model = fit(problem)
     say(*describe_reading(problem, model))
 
     def read_classes(texts: Sequence[str]) -> list[Any]:
-        spelling = Spelling(dict.fromkeys(texts, 1), job.labelling, lambda _: "The new class")
+        spelling = Spelling(
+            dict.fromkeys(texts, 1), job.labelling, lambda _: "The new class", described
+        )
         return [spelling.class_of(text) for text in texts]
 
     def save(model: VotingClassifier, accepted: Bools | None) -> list[Path]:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from levelvote._data.class_vectors import described_classes
 from levelvote._page.project import Project
 from levelvote._page.row_file import Entry, RowFile
 
@@ -40,6 +41,9 @@ class Labels:
             own = project.model.model_.labels
             fitted = zip(own.rows.tolist(), own.classes.names[own.codes].tolist(), strict=True)
             given = {r: c for r, c in fitted if self.file.entries.get(r) != (str(c),)}
+        vectors = getattr(project.model, "class_vectors", None)
+        described = [] if vectors is None else described_classes(vectors)[0].names.tolist()
+        self._described = [self.id_of(str(name)) for name in described]
         for name in sorted(set(given.values())):
             self.id_of(str(name))
         self._given = self.ids.copy()
@@ -69,9 +73,10 @@ class Labels:
         return self.names[self.ids[row]] or None
 
     def counts(self) -> dict[str, int]:
-        """The number of labels of each class that has any."""
-        counts = np.bincount(self.ids[self.ids > 0])
-        return {self.names[at]: int(counts[at]) for at in np.flatnonzero(counts)}
+        """The number of labels of each class that has any, or that a vector describes."""
+        counts = np.bincount(self.ids[self.ids > 0], minlength=len(self.names))
+        listed = sorted({*self._described, *np.flatnonzero(counts).tolist()})
+        return {self.names[at]: int(counts[at]) for at in listed}
 
     def spelled(self, texts: Iterable[str], others: Iterable[str] = ()) -> dict[str, str]:
         """The class that `classify` would read in each text, or `SKIPPED` if it would read none.
