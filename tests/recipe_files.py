@@ -109,7 +109,7 @@ def text(page):
 
 
 def image(page):
-    """Three fields, which the noise hides from any one pixel, and two of which only it parts."""
+    """Three fields that no single pixel tells apart. Two differ only in their texture."""
     rng = np.random.default_rng(0)
     row, column = np.indices((72, 90))
     kind = np.where(np.hypot(row - 36, column - 25) < 20, 0, np.where(column < 58, 1, 2))
