@@ -46,6 +46,15 @@ def test_mixed_columns_of_a_batch_are_unmixed():
     assert np.mean(lv.ClusterTreeClassifier().fit(X, y, batch=batch).transduction_ == truth) > 0.98
 
 
+def test_categories_are_not_moved_unless_they_name_the_batch():
+    X, y, truth, batch = draw(gain=0.4)
+    frame = pd.DataFrame(X).add_prefix("x").assign(odd=truth % 2 == 1)
+    for table in (frame.assign(donor=batch), frame):
+        model = lv.ClusterTreeClassifier().fit(table, y, batch=batch)
+        assert np.mean(model.transduction_ == truth) > 0.98
+    assert len(np.unique(model.model_.data.sample.rows()[:, 6])) == 2
+
+
 def test_directions_stay_directions(tmp_path):
     X, y, truth, batch = draw(columns=60)
     X = (X + 40).astype(np.float32)

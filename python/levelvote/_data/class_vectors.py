@@ -45,5 +45,5 @@ def read_descriptions(class_vectors: Any, classes: Classes, data: Dataset) -> De
                 f"The vector of class {name!r} has shape {vector.shape}, and must be {width} "
                 "finite numbers, not all zero. Embed the classes as the rows of X were embedded."
             )
-    table = Table(np.array(vectors), columns=data.original and data.original.columns)
+    table = Table(np.array(vectors), columns=data.original.columns if data.original else None)
     return Descriptions(classes.translate(own, codes), data.points_of(table))

@@ -77,7 +77,7 @@ class Sample(Record):
         extra = np.arange(len(self.absent), dtype=np.int32) + len(self.index)
         if len(extra):
             pairs = zip(queries[:3], self.locate(self.absent)[:3], strict=True)
-            queries = Queries(*(np.concatenate(pair) for pair in pairs))
+            queries = Queries(*map(np.concatenate, pairs))
         return queries, self.by_row(np.arange(len(self.index), dtype=np.int32), extra)
 
     def by_row(self, of_points: Ids, of_absent: Ids) -> Ids:

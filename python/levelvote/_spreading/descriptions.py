@@ -70,7 +70,7 @@ class _ClassMeans:
 
     def similarity(self, points: Rows) -> _Singles:
         """Each landmark's to each point. It is standardised, as some points are near all rows."""
-        return _standardised(self._rows @ unit_rows(points).T.astype(np.float32))
+        return _standardised(self._rows @ unit_rows(points.astype(np.float64)).T.astype(np.float32))
 
     def refine(self, similarity: _Singles, nodes: Ids, codes: Ids) -> Floats:
         """The class probabilities of the landmarks, among which the `nodes` have known `codes`.

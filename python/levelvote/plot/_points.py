@@ -23,6 +23,7 @@ def points(
     model: VotingClassifier,
     X: ArrayLike | None = None,
     *,
+    batch: ArrayLike | None = None,
     embedding: ArrayLike | None = None,
     ax: Axes | None = None,
 ) -> Axes:
@@ -38,6 +39,8 @@ def points(
         Fitted.
     X : array-like of shape (n_rows, n_features), optional
         Rows to classify and draw. By default those of the fit, with `transduction_`.
+    batch : array-like of shape (n_rows,) or one name, optional
+        The batches of `X`.
     embedding : array-like of shape (n_rows, 2), optional
         Where to draw the rows instead, such as two channels or a UMAP. With `X`, the given labels
         have no place in it and are left out.
@@ -52,14 +55,14 @@ def points(
     record = model.model_
     labels = record.labels
     classes, labeled, given = labels.classes, labels.rows, labels.codes
-    answers = model.transduction_ if X is None else model.predict(X)
+    answers = model.transduction_ if X is None else model.predict(X, batch=batch)
     codes = classes.translate(*read_labels(answers, len(answers), classes.marker))
     if embedding is not None:
         plane, names = _checked_embedding(embedding, len(codes))
         marks = plane[labeled] if X is None else plane[:0]
     else:
         with threads(model.n_jobs):
-            plane, names = _flatten(record, None if X is None else record.data.locate(X))
+            plane, names = _flatten(record, None if X is None else record.queries(X, batch))
             marks = (plane if X is None else _flatten(record, None)[0])[labeled]
 
     ax, colours = axes(ax), palette(len(classes.names))

@@ -124,10 +124,21 @@ def _principal_view(samples: list[Rows]) -> _Projection:
     points = np.vstack([one[stride(len(one), count)] for one in samples], dtype=np.float64)
     centre = points.mean(axis=0)
     unit = float(np.abs(points - centre).mean()) or 1.0
-    axes = None
-    if len(centre) > _MOST_AXES:
-        axes = np.linalg.eigh(covariance((points - centre) / unit))[1][:, -_MOST_AXES:].copy()
+    movable, axes = ~_are_flags(points, samples), None
+    if movable.sum() > _MOST_AXES:
+        scatter = covariance((points - centre)[:, movable] / unit)
+        axes = np.zeros((len(centre), _MOST_AXES))
+        axes[movable] = np.linalg.eigh(scatter)[1][:, -_MOST_AXES:]
+    elif not movable.all():
+        axes = np.eye(len(centre))[:, movable]
     return _Projection(centre, np.full(len(centre), unit), axes)
+
+
+def _are_flags(points: Floats, samples: list[Rows]) -> Bools:
+    """The columns of two values, as for categories, unless they are all or only name the batch."""
+    flags = ((points == points.min(axis=0)) | (points == points.max(axis=0))).all(axis=0)
+    flags &= np.any([np.ptp(one, axis=0) > 0 for one in samples if len(one)], axis=0)
+    return np.asarray(flags & ~flags.all())
 
 
 def _coordinates(points: Rows, view: _Projection) -> Floats:

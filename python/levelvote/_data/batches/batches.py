@@ -86,7 +86,7 @@ class Batches(Record):
         moved = self.alignment.moved
         if not moved.any():
             return points
-        aligned = points.astype(np.float32 if space.single else np.float64)
+        aligned: Rows = points.astype(np.float32) if space.single else points.astype(np.float64)
         for batch, rows in enumerate(self.grouping.members()):
             if moved[batch]:
                 aligned[rows] = _moved(self.alignment, batch, points[rows], space)

@@ -36,7 +36,8 @@ def corrections(
     for batch, own in labeled.items():
         if settled:
             known = Labeled(*map(np.concatenate, zip(*settled.values(), strict=True)))
-            shared = Labeled(*(part[np.isin(own.codes, known.codes)] for part in own))
+            is_shared = np.isin(own.codes, known.codes)
+            shared = Labeled(own.points[is_shared], own.codes[is_shared])
             before = _agreement(maps[batch], shared, known)
             if (~before).sum() >= max(_LEAST_CONFLICTS, _CONFLICTING_SHARE * len(before)):
                 others = np.vstack([found.get(it, maps[it])(sample(it)) for it in settled])
