@@ -163,3 +163,59 @@ def test_the_clusters_do_not_depend_on_what_answers_outside(outside):
     np.testing.assert_array_equal(spread.cluster, other.cluster)
     np.testing.assert_array_equal(other.label[voted], spread.label[voted])
     np.testing.assert_array_equal(other.label == -1, ~voted & (outside == "reject"))
+
+
+def test_labels_that_have_nothing_to_do_with_the_clusters_give_no_confidence():
+    sure = []
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(600, 6)) + 6 * rng.normal(size=(5, 6))[rng.integers(5, size=600)]
+        model = lv.ClusterTreeClassifier().fit(X, few_labels(rng.integers(2, size=600), 8))
+        sure.append(np.mean(model.explain().confidence > 0.9))
+    assert np.mean(sure) < 0.1
+
+
+def test_many_labels_calibrate_what_only_the_forest_can_tell():
+    X = np.random.default_rng(0).uniform(0, 4, (4000, 3))
+    truth = X[:, :2].astype(int).sum(axis=1) % 2
+    model = lv.ClusterTreeClassifier().fit(X[:2000], truth[:2000])
+    sure = model.predict_proba(X[2000:]).max(axis=1).mean()
+    assert sure == pytest.approx(model.score(X[2000:], truth[2000:]), abs=0.04)
+
+
+def test_new_rows_get_what_a_forest_knows_of_their_columns():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 30))
+    truth = (X[:, 3] > 1).astype(int)
+    model = lv.ClusterTreeClassifier(n_landmarks=300).fit(X[:2000], few_labels(truth[:2000], 60))
+    assert model.score(X[2000:], truth[2000:]) > 0.97
+    assert model.score(X[:2000], truth[:2000]) > 0.97
+
+
+def test_a_tiny_class_with_one_landmark_keeps_its_rows():
+    rng = np.random.default_rng(0)
+    truth = np.repeat(np.arange(4), [20_000, 30, 12, 30])
+    centres = np.eye(6)[0] * 12 * (truth[:, None] > 0) + np.eye(6)[1] * 4 * truth[:, None]
+    X = centres + rng.normal(size=centres.shape) * np.where(truth > 0, 0.2, 1)[:, None]
+    model = lv.ClusterTreeClassifier(n_landmarks=1000).fit(X, few_labels(truth, 2))
+    assert np.mean((model.transduction_ == truth)[truth > 0]) > 0.95
+
+
+@pytest.mark.parametrize("each", [1, 2])
+def test_very_many_classes(each, tmp_path):
+    rng, truth = np.random.default_rng(0), np.repeat(np.arange(400), 6)
+    X = rng.normal(size=(400, 12))[truth] + 0.1 * rng.normal(size=(len(truth), 12))
+    model = lv.ClusterTreeClassifier().fit(X, np.where(np.arange(2400) % 6 < each, truth, -1))
+    assert model.expert_weights_ == {"prototypes": 1}
+    assert model.score(X + 0.01, truth) > 0.99
+    assert model.predict_proba(X).max(axis=1).mean() > 0.9
+    lv.save(model, tmp_path / "model.lv")
+    loaded = lv.load(tmp_path / "model.lv")
+    np.testing.assert_array_equal(loaded.predict_proba(X + 0.01), model.predict_proba(X + 0.01))
+
+
+def test_labels_beyond_the_bound_on_tables_are_still_left_out(monkeypatch):
+    monkeypatch.setattr("levelvote._spreading.settings.SAMPLED_VALUES", 600)
+    X, truth = blobs()
+    rows, left_out = lv.ClusterTreeClassifier().fit(X, truth).left_out_proba()
+    np.testing.assert_array_equal(left_out.argmax(axis=1), truth[rows])

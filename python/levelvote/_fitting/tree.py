@@ -15,9 +15,9 @@ from levelvote._fitting.method import Method
 from levelvote._geometry.landmarks import N_LANDMARKS
 from levelvote._geometry.tree_geometry import TreeGeometry
 from levelvote._model import FittedModel
-from levelvote._spreading.calibration import read_shares
 from levelvote._spreading.descriptions import spread_described
 from levelvote._spreading.outside import supervised_rule
+from levelvote._spreading.probability import read_shares
 from levelvote._spreading.rule import Spreading
 from levelvote._spreading.support import DensitySupport
 from levelvote._typing import Floats, Ids

@@ -1,87 +1,110 @@
-"""From class scores to probabilities that mean what they say."""
+"""From class scores to probabilities that allow for what a few labels cannot show.
 
-from collections.abc import Mapping
-from typing import TypeVar
+A probability is the softmax of the scores times a slope, of which a share, the noise, is spread
+evenly over the classes. A few labels say little about either. So both are predicted from how the
+experts agree, by regressions that were fitted across data sets, and many labels then correct them.
+"""
+
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
+from scipy.special import expit, logsumexp
 
-from levelvote._data.labels import Classes
 from levelvote._spreading import settings
+from levelvote._spreading.ensemble import Ensemble
+from levelvote._spreading.experts.base import TrainingSet
+from levelvote._spreading.probability import softmax
 from levelvote._typing import Floats, Ids
 
-_SLOPES = np.geomspace(0.5, 20, 17)
-_USUAL_SLOPE, _SLOPE_SPREAD = 3.0, 0.5  # a log-normal prior: a few labels say little about it
-_OPTIMISM = 0.8  # the same labels chose the experts, so they look better than new ones would
-_LABEL_NOISE = 0.02
+_LOG_SLOPES = np.linspace(-2, 2.1, 19)  # against the usual slope
+_SLOPE_STEPS, _NOISE_STEPS = np.linspace(-0.6, 1.2, 7), np.linspace(-7, 2, 10)
 
 
-_Real = TypeVar("_Real", np.float32, np.float64)
+def calibrate(ensemble: Ensemble, labels: TrainingSet) -> tuple[float, Floats]:
+    """The slope, and the noise at each landmark."""
+    scores, n_classes, tested = ensemble.scores.at_landmarks, labels.n_classes, labels.tested
+    left_out, codes, members = (
+        ensemble.scores.left_out[tested],
+        labels.codes[tested],
+        ensemble.members,
+    )
+    classes, names = scores.argmax(axis=1), np.array([member.name for member in members])
+    equal = 1 / np.sum(names[:, None] == names, axis=1) / len(set(names))  # each expert alike
+    agreements = np.array([np.mean(member.classes == classes) for member in members])
+    backing = equal @ [_backing(it.scores.at_landmarks, it.margin, classes) for it in members]
+    leads = np.diff(np.sort(scores[:: len(scores) // 1000 + 1], axis=1)[:, -2:])
+    of_graphs = ensemble.weights @ np.char.endswith(names, "graph")
+    likely_slope, wrong_labels, arbitrary = _judge_labels(left_out, codes)
+    traits: dict[str, Any] = {
+        "constant": 1,
+        "likely slope": likely_slope,
+        "wrong labels": wrong_labels,
+        "weighted disagreement": np.log(1.01 - ensemble.weights @ agreements),
+        "disagreement": np.log(1.01 - equal @ agreements),
+        "close calls": np.mean(leads < 0.3 * leads.mean()),
+        "weight of graphs": of_graphs,
+        "clusters are not classes": of_graphs * arbitrary,
+        "scarcity": np.sqrt(n_classes / len(labels)),
+        "two classes": n_classes == 2,
+        "log classes": np.log(n_classes),
+        "backing": backing,
+    }
+    log_slope, noise_odds = (
+        sum(coefficient * traits[name] for name, coefficient in regression.items())
+        for regression in (settings.LOG_SLOPE, settings.NOISE_ODDS)
+    )
+    steps = _correct(np.exp(log_slope) * left_out, noise_odds[labels.nodes[tested]], codes)
+    return float(np.exp(log_slope + steps[0])), expit(noise_odds + steps[1])
 
 
-def softmax(log_odds: NDArray[_Real]) -> NDArray[_Real]:
-    """Probabilities along the last axis. None is so small as to slow single precision down."""
-    proba: NDArray[_Real] = log_odds - log_odds.max(axis=-1, keepdims=True)
-    np.exp(np.maximum(proba, -30, out=proba), out=proba)
-    proba /= np.einsum("...i->...", proba)[..., None]
-    return proba
+def _backing(scores: Floats, margin: float, classes: NDArray[np.intp]) -> Floats:
+    """The probability that an expert gives to each landmark's class."""
+    odds = scores - np.take_along_axis(scores, classes[:, None], axis=1)
+    odds *= settings.BACKING_SHARPNESS / margin
+    return np.asarray(1 / np.einsum("ij->i", np.exp(odds.clip(-30, 30, out=odds), out=odds)))
 
 
-def probabilities(log_odds: Floats, noise: float) -> Floats:
-    """The `softmax`, with a share `noise` of it spread evenly over the classes."""
-    proba = softmax(log_odds)
-    proba *= 1 - noise
-    proba += noise / proba.shape[1]
-    return proba
+def _judge_labels(left_out: Floats, codes: Ids) -> tuple[float, float, float]:
+    """The posterior mean of the log-slope, the chance that many labels are wrong, and the chance
+    that they have nothing to do with the scores."""
+    slopes, n_classes = settings.USUAL_SLOPE * np.exp(_LOG_SLOPES), left_out.shape[1]
+    right = _chances(slopes, left_out, codes)
+    evidence = np.array(
+        [np.log(it / n_classes + (1 - it) * right).sum(axis=1) for it in settings.LABEL_NOISES]
+    )
+    prior = softmax(-((_LOG_SLOPES / settings.SLOPE_SPREAD) ** 2) / 2)
+    evidence += np.log(prior / len(evidence))
+    against = logsumexp(evidence) + len(codes) * np.log(n_classes) - settings.ARBITRARY_LOG_ODDS
+    missed = np.any(left_out.argmax(axis=1) != codes)
+    wrong = softmax(evidence.ravel())[len(slopes) :].sum()
+    return softmax(evidence[0]) @ _LOG_SLOPES, wrong, expit(-against) * missed
 
 
-def log_likelihoods(scores: Floats, codes: Ids, noise: float) -> Floats:
-    """Of the labels, for each table of their `scores`, if a share `noise` of them is arbitrary."""
-    right = softmax(scores)[:, np.arange(len(codes)), codes]
-    return np.asarray(np.log(noise / scores.shape[2] + (1 - noise) * right).sum(axis=1))
+def _correct(log_odds: Floats, noise_odds: Floats, codes: Ids) -> tuple[float, float]:
+    """The posterior mean of what to add to the log-slope and to the noise's log-odds.
 
-
-def calibrate(left_out: Floats, codes: Ids) -> tuple[float, float]:
-    """The factor that turns scores into log-odds, judged on labels left out."""
-    evidence = log_likelihoods(_SLOPES[:, None, None] * left_out, codes, _LABEL_NOISE)
-    evidence -= (np.log(_SLOPES / _USUAL_SLOPE) / _SLOPE_SPREAD) ** 2 / 2
-    return _OPTIMISM * float(np.exp(softmax(evidence) @ np.log(_SLOPES))), 0.0
-
-
-def balancing_factors(
-    proba: NDArray[_Real],
-    mass: NDArray[_Real],
-    shares: NDArray[_Real],
-    firmness: float = 1.0,
-    rounds: int = settings.BALANCING_ROUNDS,
-) -> NDArray[_Real]:
-    """What to multiply each class's probabilities by, so that its share of the mass is as given.
-
-    These are Sinkhorn's iterations. A `firmness` under 1 goes only part of the way.
+    Errors may also be wrong labels, which should not lower the confidence in the answers.
     """
-    factors = np.ones_like(shares)
-    for _ in range(rounds):
-        factors[:] = (shares / ((mass / (proba @ factors)) @ proba + 1e-20)) ** firmness
-        factors /= factors.max()
-    return factors
+    n_classes, noise = log_odds.shape[1], expit(noise_odds + _NOISE_STEPS[:, None])
+    right = (1 - noise) * _chances(np.exp(_SLOPE_STEPS), log_odds, codes)[
+        :, None
+    ] + noise / n_classes
+    evidence = np.array(
+        [
+            np.log((1 - it) * right + it * (1 - right) / (n_classes - 1)).sum(axis=2)
+            for it in settings.WRONG_SHARES
+        ]
+    )
+    evidence *= len(codes) / (len(codes) + settings.TRUSTED_LABELS) / 2
+    slope_spread, noise_spread = settings.CORRECTION_SPREADS
+    evidence -= (_SLOPE_STEPS[:, None] / slope_spread) ** 2 / 2 + (
+        _NOISE_STEPS / noise_spread
+    ) ** 2 / 2
+    posterior = softmax(evidence.ravel()).reshape(evidence.shape).sum(axis=0)
+    return posterior.sum(axis=1) @ _SLOPE_STEPS, posterior.sum(axis=0) @ _NOISE_STEPS
 
 
-def read_shares(
-    class_prior: Mapping[object, float] | ArrayLike | None, classes: Classes
-) -> Floats | None:
-    """The `class_prior` parameter, as one positive share for each class."""
-    if class_prior is None:
-        return None
-    names = classes.names.tolist()
-    if hasattr(class_prior, "items"):  # a dict or a pandas Series
-        given = dict(class_prior.items())
-        if missing := [name for name in names if name not in given]:
-            raise ValueError(f"class_prior has no share for class {missing[0]!r}. Add one.")
-        class_prior = [given[name] for name in names]
-    shares = np.asarray(class_prior, dtype=np.float64)
-    if shares.shape != (len(names),) or not np.all((shares > 0) & np.isfinite(shares)):
-        raise ValueError(
-            f"class_prior needs one positive share for each of the {len(names)} labeled classes, "
-            f"in sorted order or by name; got {class_prior!r}."
-        )
-    return np.asarray(shares / shares.sum())
+def _chances(slopes: Floats, scores: Floats, codes: Ids) -> Floats:
+    """For each slope, the probability of each label's class."""
+    return np.array([softmax(slope * scores)[np.arange(len(codes)), codes] for slope in slopes])

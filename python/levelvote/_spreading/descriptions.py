@@ -12,9 +12,9 @@ from levelvote._geometry.landmark_graphs import LandmarkGraphs
 from levelvote._geometry.views import unit_rows
 from levelvote._runtime.record import Lazy
 from levelvote._spreading import settings
-from levelvote._spreading.calibration import balancing_factors, probabilities, softmax
 from levelvote._spreading.experts.means import within_class_axes
 from levelvote._spreading.interpolation import Interpolation
+from levelvote._spreading.probability import balancing_factors, probabilities, softmax
 from levelvote._spreading.rule import Spreading
 from levelvote._spreading.support import landmark_support
 from levelvote._typing import Floats, Ids, Rows

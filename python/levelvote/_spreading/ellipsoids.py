@@ -5,15 +5,10 @@ from numpy.typing import NDArray
 
 from levelvote._geometry.landmark_graphs import LandmarkGraphs
 from levelvote._geometry.views import FEW_COLUMNS
-from levelvote._spreading.calibration import softmax
+from levelvote._spreading import settings
 from levelvote._spreading.experts.base import TrainingSet
+from levelvote._spreading.probability import softmax
 from levelvote._typing import Floats
-
-_CUT_TOLERANCE = 1.25
-_TAIL = 5.0  # Student's degrees of freedom
-_POOLED_SHARE = 0.3  # the least that a class's covariance borrows from the others
-_ROUND_SHARE = 0.05
-_SIZE_POWER = 0.25  # the sizes are only guesses, and believing them would feed the large classes
 
 
 def ellipsoid_bonus(
@@ -37,7 +32,7 @@ def ellipsoid_bonus(
     before, after = (
         graphs.cut_ratio(some.argmax(axis=1), labels.n_classes) for some in (scores, scores + bonus)
     )
-    return bonus * min(_CUT_TOLERANCE * before / after, 1) ** 2
+    return bonus * min(settings.CUT_TOLERANCE * before / after, 1) ** 2
 
 
 def ellipsoid_probabilities(points: Floats, classes: NDArray[np.intp], n_classes: int) -> Floats:
@@ -51,14 +46,18 @@ def ellipsoid_probabilities(points: Floats, classes: NDArray[np.intp], n_classes
     offsets = (members[code] - mean for code, mean in zip(present, means, strict=True))
     scatters = np.array([offset.T @ offset for offset in offsets])
     pooled = scatters.sum(axis=0) / len(points)
-    pooled += (_ROUND_SHARE * pooled.trace() / dim + 1e-12) * np.eye(dim)
+    pooled += (settings.ROUND_SHARE * pooled.trace() / dim + 1e-12) * np.eye(dim)
     own = (scatters + 2 * dim * pooled) / (sizes[present, None, None] + 2 * dim)
-    whitenings = np.linalg.inv(np.linalg.cholesky(own + _POOLED_SHARE * (pooled - own)))
+    whitenings = np.linalg.inv(np.linalg.cholesky(own + settings.POOLED_SHARE * (pooled - own)))
     columns = np.ascontiguousarray(points.T)
     logs = np.full((n_classes, len(points)), -np.inf)
     for code, mean, whitening in zip(present, means, whitenings, strict=True):
         white = whitening @ columns
         white -= (whitening @ mean)[:, None]
-        logs[code] = -(_TAIL + dim) / 2 * np.log1p(np.einsum("ij,ij->j", white, white) / _TAIL)
-        logs[code] += np.log(whitening.diagonal()).sum() + _SIZE_POWER * np.log(sizes[code])
+        logs[code] = (
+            -(settings.TAIL + dim)
+            / 2
+            * np.log1p(np.einsum("ij,ij->j", white, white) / settings.TAIL)
+        )
+        logs[code] += np.log(whitening.diagonal()).sum() + settings.SIZE_POWER * np.log(sizes[code])
     return softmax(logs.T)

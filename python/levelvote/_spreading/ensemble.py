@@ -4,14 +4,15 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from levelvote._geometry.landmark_graphs import LandmarkGraphs
 from levelvote._runtime.threads import side_by_side
 from levelvote._spreading import settings
-from levelvote._spreading.calibration import log_likelihoods, softmax
 from levelvote._spreading.ellipsoids import ellipsoid_bonus
 from levelvote._spreading.experts import EXPERTS
 from levelvote._spreading.experts.base import Scores, Shifted, TrainingSet
+from levelvote._spreading.probability import probabilities, softmax
 from levelvote._spreading.rarity import rare_class_penalty
 from levelvote._typing import Floats
 
@@ -24,6 +25,7 @@ class Member(NamedTuple):
 
     name: str
     scores: Scores
+    classes: NDArray[np.intp]
     prior: float
     margin: float
     cut_ratio: float
@@ -72,14 +74,18 @@ def _examine(
     at_landmarks, tested = scores.at_landmarks, labels.tested
     top = np.sort(at_landmarks[:: len(at_landmarks) // 1000 + 1], axis=1)
     margin = float((top[:, -1] - top[:, -2]).sum() / len(top)) + 1e-9
-    cut_ratio = graphs.cut_ratio(at_landmarks.argmax(axis=1), labels.n_classes)
-    log_odds = settings.LOSS_SHARPNESS / margin * scores.left_out[None, tested]
-    loss = -log_likelihoods(log_odds, labels.codes[tested], settings.LOSS_NOISE)[0]
+    classes = at_landmarks.argmax(axis=1)
+    cut_ratio = graphs.cut_ratio(classes, labels.n_classes)
+    proba = probabilities(
+        settings.LOSS_SHARPNESS / margin * scores.left_out[tested], settings.LOSS_NOISE
+    )
+    loss = -np.log(proba[np.arange(len(tested)), labels.codes[tested]]).sum()
     columns, width = graphs.columns, graphs.landmarks.centred.shape[1]
-    traits = 1, columns.discreteness, np.log(width / 10), columns.directions, not len(tested)
+    lone = np.count_nonzero(~labels.testable) / labels.n_classes
+    traits = 1, columns.discreteness, np.log(width / 10), columns.directions, lone
     prior = np.dot(settings.PRIORS[name], traits) + settings.SETTING_PRIORS[setting]
     scores = _shifted(name, scores, cut_ratio, columns.discreteness, labels.shares)
-    return Member(name, scores, prior, margin, cut_ratio, loss)
+    return Member(name, scores, scores.at_landmarks.argmax(axis=1), prior, margin, cut_ratio, loss)
 
 
 def _merits(members: list[Member], graphs: LandmarkGraphs) -> Floats:
@@ -99,15 +105,18 @@ def _shifted(
 ) -> Scores:
     """The scores, corrected for the gap between their means and the labels' `shares`.
 
-    For a classifier, the gap shows that the labels were not drawn in the classes' proportions, and
-    is followed further (Saerens et al., 2002). On a graph without gaps, it shows only whose labels
-    are central, and is undone.
+    For a classifier whose labels are about as many in each class, the gap shows that the classes
+    are not as even, and is followed further (Saerens et al., 2002). On a graph without gaps, it
+    shows only whose labels are central, and is undone.
     """
     at_landmarks, left_out, classifier = scores
     means = np.einsum("ij->j", at_landmarks) / len(at_landmarks)
     if classifier is not None:
         ratios = (means + settings.LEAST_SHARE) / (shares + settings.LEAST_SHARE)
-        shifted = Shifted(classifier, ratios ** np.interp(discreteness, [0, 1], settings.SHIFTS))
+        evenness = np.exp(-settings.SHIFT_DECAY * np.var(shares * len(shares)))
+        shifted = Shifted(
+            classifier, ratios ** (evenness * np.interp(discreteness, [0, 1], settings.SHIFTS))
+        )
         return Scores(shifted.shift(at_landmarks), shifted.shift(left_out), shifted)
     if name.endswith("graph"):
         drift = settings.GRAPH_SHIFT * min(2 * cut_ratio, 1) ** 2 * (means - shares)

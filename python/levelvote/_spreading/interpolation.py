@@ -12,14 +12,14 @@ from levelvote._geometry.landmarks import Anchors, Landmarks
 from levelvote._runtime.chunks import chunks
 from levelvote._runtime.record import Record, cached
 from levelvote._spreading import settings
-from levelvote._spreading.calibration import probabilities
 from levelvote._spreading.experts.base import Classifier
+from levelvote._spreading.probability import probabilities
 from levelvote._typing import Bools, Floats, Ids, Rows
 
 
 class Refinement(Record):
     """Log-odds at a row itself: the `classifiers`' scores times their `coefficients`, plus the
-    `offsets` of its anchors, which stand for the other experts.
+    `offsets` of its anchors, which stand for the other experts. The `noise` is theirs too.
 
     Unless it applies `everywhere`, it is asked only where a row's anchors disagree.
     """
@@ -27,7 +27,7 @@ class Refinement(Record):
     classifiers: tuple[Classifier, ...]
     coefficients: Floats
     offsets: Floats
-    noise: float
+    noise: Floats
     everywhere: bool
 
     def proba(self, rows: Rows, anchors: Anchors) -> Floats:
@@ -38,7 +38,7 @@ class Refinement(Record):
         log_odds = interpolate(steep, self.offsets)
         for classifier, coefficient in zip(self.classifiers, self.coefficients, strict=True):
             log_odds += coefficient * classifier.scores(rows)
-        return probabilities(log_odds, self.noise)
+        return probabilities(log_odds, interpolate(steep, self.noise[:, None])[:, 0])
 
 
 class Interpolation(Record):

@@ -15,8 +15,8 @@ from levelvote._geometry.landmarks import Anchors, Landmarks
 from levelvote._runtime.chunks import chunks
 from levelvote._runtime.record import Record, cached
 from levelvote._spreading import settings
-from levelvote._spreading.calibration import balancing_factors
 from levelvote._spreading.experts.neighbors import Neighbors, vote
+from levelvote._spreading.probability import balancing_factors
 from levelvote._typing import Floats, Ids, Rows
 
 

@@ -24,9 +24,9 @@ def rare_class_penalty(labels: TrainingSet, scores: Floats) -> Floats:
     # Half of a class lies as near to one of its labels as those typically lie to each other.
     near = landmarks.mass * (own <= spacing[classes] * (1 + 1e-6))
     sizes = np.bincount(classes, near, len(counts)) + landmarks.mass.min()
-    rarity = np.log(labels.shares * sizes.sum() / sizes) - settings.RARITY_TOLERANCE
-    rarity = rarity.clip(0, settings.MOST_RARITY) * recall**4
-    rarity *= counts >= settings.LEAST_RARE_LABELS
+    judged = counts >= settings.LEAST_RARE_LABELS
+    rarity = np.log(counts / counts[judged].sum() * sizes[judged].sum() / sizes)
+    rarity = (rarity - settings.RARITY_TOLERANCE).clip(0, settings.MOST_RARITY) * recall**4 * judged
     far = np.flatnonzero((rarity[classes] > 0) & (own > settings.RARE_REACH**2 * spacing[classes]))
     own, other, rarity = own[far], other[far], rarity[classes[far]]
     allowed = 2 * ((other - own) / (other + own) - settings.RARE_LEAD * rarity)

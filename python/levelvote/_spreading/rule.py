@@ -14,11 +14,12 @@ from levelvote._geometry.landmarks import Landmarks
 from levelvote._runtime.chunks import chunks
 from levelvote._runtime.record import Lazy, cached
 from levelvote._spreading import settings
-from levelvote._spreading.calibration import balancing_factors, calibrate, probabilities, softmax
+from levelvote._spreading.calibration import calibrate
 from levelvote._spreading.ensemble import Ensemble, combine
 from levelvote._spreading.experts.base import TrainingSet, even_sample
 from levelvote._spreading.interpolation import Interpolation, Refinement
 from levelvote._spreading.outside import Outside, Posterior
+from levelvote._spreading.probability import balancing_factors, probabilities, softmax
 from levelvote._spreading.prototypes import Prototypes
 from levelvote._spreading.support import fade, landmark_support
 from levelvote._typing import Floats, Ids
@@ -94,7 +95,7 @@ def _calibrated(
 ) -> tuple[Interpolation, Floats]:
     """The ensemble's probabilities for any row, and for each label left out."""
     landmarks, (scores, left_out, _) = graphs.landmarks, ensemble.scores
-    slope, noise = calibrate(left_out[labels.tested], labels.codes[labels.tested])
+    slope, noise = calibrate(ensemble, labels)
     log_odds, left_out = slope * scores, slope * left_out
     exact = landmarks.points[labels.nodes] == labels.points
     log_odds[labels.nodes[exact], labels.codes[exact]] += settings.LABEL_LOG_ODDS
@@ -111,7 +112,7 @@ def _calibrated(
         tuple(classifiers), np.array(coefficients), rest, noise, bool(classifiers)
     )
     rule = Interpolation(probabilities(log_odds, noise), refinement)
-    return rule.sparing(landmarks), probabilities(left_out, noise)
+    return rule.sparing(landmarks), probabilities(left_out, noise[labels.nodes])
 
 
 def _with_unseen(

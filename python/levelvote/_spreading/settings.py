@@ -43,10 +43,11 @@ NEIGHBOR_SHARPNESS = 3.0  # the farthest counts a twentieth as much as one at th
 # only such, and what is added to each share so that a tiny class is not corrected away.
 SHIFTS = (0.8, 1.8)
 LEAST_SHARE = 0.01
+SHIFT_DECAY = 4.0  # with the variance of the labels' shares: uneven ones were drawn at random
 
 # The experts' weights. An expert's prior log-weight is the product of its row with: 1, the
-# columns' discreteness, log(dimensions / 10), whether the rows are directions, and whether every
-# class has only one label.
+# columns' discreteness, log(dimensions / 10), whether the rows are directions, and the share of
+# the classes that have only one label.
 PRIORS = {
     "fine graph": (0.0, -0.9, 0.0, 0.0, -0.6),
     "broad graph": (0.0, 0.0, 0.0, 0.0, 0.0),
@@ -62,6 +63,41 @@ LOSS_SHARPNESS = 4.0  # turns scores, in typical margins, into log-odds
 LOSS_NOISE = 0.1  # the chance of a label being arbitrary, which bounds what one label can prove
 MARGIN_POWER = 0.7  # at 1, an expert that hesitates everywhere would be as loud as a sure one
 LEAST_WEIGHT = 0.01  # below it an expert changes no answer
+
+# The classes' ellipsoids.
+TAIL = 5.0  # Student's degrees of freedom
+POOLED_SHARE = 0.3  # the least that a class's covariance borrows from the others
+ROUND_SHARE = 0.05  # of the mean variance, added in all directions
+SIZE_POWER = 0.25  # the sizes are only guesses, and believing them would feed the large classes
+CUT_TOLERANCE = 1.25  # by which the ellipsoids may lengthen the borders at no cost
+
+# Calibration: two regressions on the traits that `calibrate` measures.
+LOG_SLOPE = {
+    "constant": 0.77,
+    "likely slope": 0.74,
+    "wrong labels": 0.43,  # they made the likely slope too flat
+    "clusters are not classes": -3.4,  # twice the fitted value, as being sure of chance costs most
+    "weighted disagreement": -0.15,
+    "close calls": -1.0,
+    "scarcity": -0.38,
+    "two classes": -0.32,
+}
+NOISE_ODDS = {
+    "constant": 4.0,
+    "disagreement": 0.69,
+    "weight of graphs": -3.35,  # they lead only where the borders run through gaps
+    "scarcity": 1.8,
+    "log classes": -1.22,
+    "backing": -4.1,
+}
+ARBITRARY_LOG_ODDS = 2.3  # that the labels have nothing to do with the scores, once one is missed
+BACKING_SHARPNESS = 3.0  # turns scores, in typical margins, into log-odds
+USUAL_SLOPE, SLOPE_SPREAD = 3.0, 0.8  # a wide log-normal prior
+LABEL_NOISES = (0.01, 0.3)  # the shares of arbitrary labels that count as few and as many
+# The correction by the labels.
+TRUSTED_LABELS = 150  # at this many it has half its force; the regressions have heard the first
+CORRECTION_SPREADS = (0.25, 0.8)  # how far the regressions are typically off
+WRONG_SHARES = (0.005, 0.1, 0.25)
 
 # Rare classes. Rarity is the logarithm of a class's share of the labels over that of the rows.
 RARITY_TOLERANCE = 1.0  # its estimate is rough

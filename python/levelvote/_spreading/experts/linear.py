@@ -9,7 +9,6 @@ from levelvote._geometry.column_profile import ColumnProfile
 from levelvote._geometry.landmark_graphs import LandmarkGraphs
 from levelvote._geometry.views import View
 from levelvote._spreading import settings
-from levelvote._spreading.calibration import softmax
 from levelvote._spreading.experts.base import (
     Classifier,
     Expert,
@@ -18,6 +17,7 @@ from levelvote._spreading.experts.base import (
     even_sample,
     ranks_in_class,
 )
+from levelvote._spreading.probability import softmax
 from levelvote._typing import Floats, Rows
 
 

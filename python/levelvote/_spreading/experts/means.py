@@ -7,9 +7,9 @@ from levelvote._geometry.landmark_graphs import LandmarkGraphs
 from levelvote._geometry.views import unit_rows
 from levelvote._runtime.chunks import chunks
 from levelvote._spreading import settings
-from levelvote._spreading.calibration import balancing_factors, softmax
 from levelvote._spreading.experts.base import Expert, Scores, TrainingSet
 from levelvote._spreading.gaussian_process import regress
+from levelvote._spreading.probability import balancing_factors, softmax
 from levelvote._typing import Floats
 
 _Singles = NDArray[np.float32]
