@@ -9,10 +9,10 @@ from scipy.sparse import csr_array
 from levelvote._geometry.column_profile import ColumnProfile
 from levelvote._geometry.graph import Graph
 from levelvote._geometry.landmarks import Landmarks
-from levelvote._geometry.views import unit_rows
+from levelvote._geometry.views import View, unit_rows, wider_view
 from levelvote._runtime.record import Record, cached
 from levelvote._runtime.threads import overlap
-from levelvote._typing import Floats
+from levelvote._typing import Floats, Ids, Rows
 
 _FINE_NEIGHBORS, _BROAD_NEIGHBORS = 8, 16
 _OUTLIER_RADIUS = 3.0  # in radii of a neighbourhood
@@ -53,9 +53,27 @@ class LandmarkGraphs(Record):
     @cached
     def directions(self) -> NDArray[np.float32]:
         """The landmarks' directions from their mean, smoothed by a walk on the fine graph."""
-        centred = self.landmarks.centred.clip(-10, 10)  # an outlier must not move the mean
-        own = unit_rows(centred - centred.mean(axis=0)).astype(np.float32)
+        own = self._own_directions(self.landmarks.rows)
         return unit_rows(_OWN_SHARE * own + (1 - _OWN_SHARE) * unit_rows(self.smooth(own)))
+
+    def directions_of(self, points: Ids) -> NDArray[np.float32]:
+        """The same for any fitted points, whose walk starts with a step to their anchors."""
+        landmarks, anchors = self.landmarks, self.landmarks.anchors
+        around = np.einsum(
+            "ij,ijk->ik", anchors.weights[points], self.directions[anchors.landmarks[points]]
+        )
+        share = (_OWN_SHARE + _RESTART) * (landmarks.points[anchors.take(points).nearest] != points)
+        own = self._own_directions(landmarks.fitted.points[points])
+        return unit_rows(around + share[:, None] * (own - around)).astype(np.float32)
+
+    def _own_directions(self, rows: Rows) -> NDArray[np.float32]:
+        return unit_rows(self._wide_view(rows)).astype(np.float32)
+
+    @cached
+    def _wide_view(self) -> View:
+        return wider_view(
+            self.landmarks.centring, self.landmarks.rows, projected=self.landmarks.residual > 0
+        )
 
     def smooth(self, own: NDArray[np.float32]) -> NDArray[np.float32]:
         """A row of values for each landmark, averaged along random walks on the fine graph."""

@@ -13,6 +13,7 @@ from levelvote._typing import Bools, Floats, Ids, Rows
 
 FEW_COLUMNS = 40  # further principal axes cost time, and most add more noise than signal
 _MAX_AXES = 256
+_WIDE_AXES, _MAX_EIGEN_COLUMNS = 160, 800
 _KEPT_VARIANCE = 0.75
 _SAMPLE = 2000
 _LINEAR_RANGE = 2.0  # in typical deviations; beyond it, the whitened view is logarithmic
@@ -60,6 +61,18 @@ def centring_view(points: Rows) -> tuple[View, float]:
     offsets -= offsets @ axes.T @ axes
     residual = 3 * np.sqrt(2) * float(np.median(np.linalg.norm(offsets, axis=1)))
     return View(centre, scale, False, np.ascontiguousarray(axes.T)), max(residual, 1e-300)
+
+
+def wider_view(centring: View, rows: Rows, *, projected: bool) -> View:
+    """`centring` about the mean of the `rows`, on more principal axes than a search can afford."""
+    offsets = (rows[stride(len(rows), 2 * _SAMPLE)] - centring.centre) / centring.scale
+    offsets /= np.maximum(np.linalg.norm(offsets, axis=1, keepdims=True) / 3, 1)  # outliers
+    view = replace(centring, centre=centring.centre + centring.scale * offsets.mean(axis=0))
+    if not projected or offsets.shape[1] > _MAX_EIGEN_COLUMNS:
+        return view
+    offsets -= offsets.mean(axis=0)
+    axes = np.linalg.eigh(offsets.T @ offsets)[1][:, : -_WIDE_AXES - 1 : -1]
+    return replace(view, axes=np.ascontiguousarray(axes))
 
 
 def whitening_view(centred: Floats, *, projected: bool) -> View:

@@ -106,7 +106,7 @@ class _ClassMeans:
                 view = unit_rows(smoothed @ within_class_axes(smoothed, scatter, members))
             # The rows themselves keep the fine differences that smoothing takes away.
             cosines = sum(it @ unit_rows(members.T @ it).T for it in (view, self._rows))
-            log_odds = settings.MEANS_SHARPNESS / 2 * cosines + settings.VECTOR_TIE * evidence
+            log_odds = settings.VECTOR_COSINE * cosines + settings.VECTOR_TIE * evidence
             log_odds = balanced(log_odds)
         log_odds = settings.VECTOR_SOFTENING * log_odds.astype(np.float64)
         return probabilities(log_odds, settings.VECTOR_NOISE)

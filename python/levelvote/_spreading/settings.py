@@ -16,14 +16,14 @@ GRAPH_SHIFT = 1.25  # how much of the drift to central labels is undone where th
 # The class means.
 MEANS_COLUMNS = 16  # in fewer, a direction says too little
 MEANS_ROUNDS = 5  # three do nearly as well, and twelve no better
-MEANS_SHARPNESS = 18.0  # log-odds for a unit of cosine
+MEANS_SHARPNESS = 24.0  # log-odds for a unit of cosine
 MEANS_BALANCE = 0.4  # firmer helps even classes, and harms uneven ones more
-MEANS_LABEL_SHARE = 0.25  # of a mean, which ties it to its labels
-MEANS_SOFTENING = 0.45  # k-means is surer than it is right
+MEANS_LABEL_SHARE = 0.15  # of a mean, which ties it to its labels
+MEANS_SOFTENING = 0.33  # k-means is surer than it is right
 METRIC_FLOOR = 2.0  # times the mean variance: the classes behind the metric are only guesses
 KERNEL_SHARPNESS = 1.5  # wide, as the labels are far apart
-KERNEL_NOISE = 0.1
-KERNEL_WEIGHT = 12.0  # log-odds for a unit of the regression
+KERNEL_NOISE = 0.25
+KERNEL_WEIGHT = 18.0  # log-odds for a unit of the regression
 
 # The forest.
 FOREST_ROUNDS = 32  # of three trees; each label is left out once a round
@@ -123,6 +123,7 @@ PROTOTYPE_NOISES = (0.05, 0.001, 0.01, 0.2, 0.5)
 
 # Classes that are described by vectors.
 VECTOR_SHARPNESS = 5.0  # log-odds for a deviation of a row's similarity to a vector
+VECTOR_COSINE = 9.0  # log-odds for a unit of either cosine
 VECTOR_TIE = 0.8  # the weight of that evidence in each round, which keeps the means from drifting
 VECTOR_BALANCES = 0.3, 0.75  # the firm one feeds a class with a poor name, but an absent one too
 VECTOR_UNEVEN = 0.45  # so the loose one stands if the sizes deviate by more than this of their mean

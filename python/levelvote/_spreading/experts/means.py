@@ -29,8 +29,9 @@ class ClassMeans(Expert):
         rows, seen = graphs.directions, labels.take(labels.chosen)
         nodes, given = seen.nodes, (seen.targets * seen.weights[:, None]).astype(np.float32)
         shares = (given.sum(axis=0) + 1) / (given.sum() + seen.n_classes)
-        scatter, view, prior = rows.T @ rows, rows, _kernel_log_odds(rows, seen)[0]
-        means = unit_rows(given.T @ rows[nodes])
+        at_labels = own = graphs.directions_of(seen.points)
+        scatter, view, prior = rows.T @ rows, rows, _kernel_log_odds(rows, own, seen)[0]
+        means = unit_rows(given.T @ own)
         for step in range(settings.MEANS_ROUNDS):
             members = softmax(view @ (settings.MEANS_SHARPNESS * means.T) + prior)
             members *= _balance(members, shares)
@@ -38,16 +39,16 @@ class ClassMeans(Expert):
             np.add.at(members, nodes, seen.targets.astype(np.float32))
             members /= np.einsum("ij->i", members)[:, None]
             if step % 2 == 0:  # the metric is the dearest part, and changes little
-                view = unit_rows(rows @ within_class_axes(rows, scatter, members))
-            found, labeled = members.T @ view, given.T @ view[nodes]
+                axes = within_class_axes(rows, scatter, members)
+                view, own = unit_rows(rows @ axes), unit_rows(at_labels @ axes)
+            found, labeled = members.T @ view, given.T @ own
             means = _blend(found, labeled)
-        log_odds, left_out = _kernel_log_odds(view, seen)
-        cosines, own = view @ means.T, view[nodes]
+        log_odds, left_out = _kernel_log_odds(view, own, seen)
         without = _blend(found[seen.codes] - own, labeled[seen.codes] - seen.weights[:, None] * own)
-        at_labels = cosines[nodes]
-        at_labels[np.arange(len(seen)), seen.codes] = np.einsum("ij,ij->i", without, own)
-        log_odds += settings.MEANS_SHARPNESS * cosines
-        left_out += settings.MEANS_SHARPNESS * at_labels
+        cosines = own @ means.T
+        cosines[np.arange(len(seen)), seen.codes] = np.einsum("ij,ij->i", without, own)
+        log_odds += view @ (settings.MEANS_SHARPNESS * means.T)
+        left_out += settings.MEANS_SHARPNESS * cosines
         offsets = np.log(_balance(softmax(log_odds), shares))
         scores = (
             softmax(settings.MEANS_SOFTENING * (it + offsets).astype(np.float64))
@@ -56,16 +57,18 @@ class ClassMeans(Expert):
         return [Scores.of_process(labels, *scores)]
 
 
-def _kernel_log_odds(rows: _Singles, labels: TrainingSet) -> tuple[_Singles, Floats]:
+def _kernel_log_odds(
+    rows: _Singles, at_labels: _Singles, labels: TrainingSet
+) -> tuple[_Singles, Floats]:
     """A Gaussian process on the sphere: at the `rows`, and at each label left out."""
-    labeled = settings.KERNEL_SHARPNESS * rows[labels.nodes].T
+    labeled = settings.KERNEL_SHARPNESS * at_labels.T
 
     def kernel(some: _Singles) -> _Singles:
         products = some @ labeled
         products -= settings.KERNEL_SHARPNESS
         return np.exp(products, out=products)
 
-    covariance = kernel(rows[labels.nodes]).astype(np.float64)
+    covariance = kernel(at_labels).astype(np.float64)
     noise = settings.KERNEL_NOISE / labels.weights
     coefficients, left_out = regress(covariance, noise, labels.targets, labels.shares)
     weights = (settings.KERNEL_WEIGHT * coefficients).astype(np.float32)
