@@ -24,7 +24,7 @@ _CLAIM = 1 / 3  # wrong labels draw the spreading too, so the leader need not ha
 _NATIVE = 0.9  # of a branch, that must go to classes with labels in it
 _CREDIT = 0.75  # one label that the others predict firmly, or two that they half predict
 _UNANIMITY = 0.98
-_EMBEDDED_UNANIMITY = 0.92  # there, the rest is left out of the cluster and not overruled
+_EMBEDDED_UNANIMITY = 0.95  # there, the rest is left out of the cluster and not overruled
 _ROUNDING = 1e-9
 
 
