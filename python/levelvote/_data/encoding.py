@@ -52,13 +52,13 @@ class Encoding(Record):
     def fit(cls, table: Table, weights: Floats | None, metric: str) -> Self:
         """Nothing depends on the order of the rows, and weights count as repeats."""
         numbers, (n_rows, width) = table.numbers, table.shape
-        columns = table.columns or (NUMBER,) * width
         if sparse.issparse(numbers):
             fits = width <= _MAX_DENSE_COLUMNS and n_rows * width <= _MAX_DENSE_CELLS
             if width > _FEW_COLUMNS and not fits:
                 projection = SparseProjection.fit(numbers, weights, unit=metric == "cosine")
                 return cls((), np.empty(0), np.empty(0, np.int32), (), projection)
             numbers = numbers.toarray()
+        columns = table.columns or (NUMBER,) * width
         blank = np.isnan(numbers)[slice(None) if weights is None else weights > 0]
         partly = np.flatnonzero(blank.any(axis=0) & ~blank.all(axis=0))
         # A blank vector is blank in all of its numbers, and gets one flag.

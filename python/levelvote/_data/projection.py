@@ -28,7 +28,8 @@ class SparseProjection(Record):
         factors = np.ones(matrix.shape[0]) if weights is None else np.sqrt(weights)
         if unit:
             factors /= np.maximum(_lengths(matrix), np.finfo(np.float64).tiny ** 0.5)
-        matrix = sparse.diags_array(factors) @ matrix
+        values = matrix.data * np.repeat(factors, np.diff(matrix.indptr))
+        matrix = sparse.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
         used, position = np.unique(matrix.indices, return_inverse=True)
         energy = np.bincount(position, matrix.data**2, len(used))
         kept = np.sort(used[np.argsort(-energy, kind="stable")[:_MAX_COLUMNS]]).astype(np.int32)
