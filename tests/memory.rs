@@ -82,5 +82,10 @@ fn each_call(len: usize, dim: usize) -> Result<()> {
 fn too_little_memory_is_an_error() {
     // One thread, so that each run allocates in the same order.
     let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
-    pool.install(|| each_call(30_000, 2).and_then(|()| each_call(15_000, 24))).unwrap();
+    pool.install(|| {
+        [(60_000, 2), (20_000, 8), (15_000, 24)]
+            .into_iter()
+            .try_for_each(|(len, dim)| each_call(len, dim))
+    })
+    .unwrap();
 }

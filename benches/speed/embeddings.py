@@ -1,4 +1,4 @@
-"""A whole fit on embeddings, against the peers' approximate 10-NN graph alone.
+"""Whole fits on embeddings, and their neighbour graph, against the peers' 10-NN graph alone.
 
     python -m benches.speed.embeddings 1e6x32 2e5x384 1e6x32~8 --patience 100
 
@@ -71,7 +71,15 @@ def pynndescent_graphs(X: NDArray[np.float32], _: Judge) -> Attempts:
         yield partial(graph, X, k)
 
 
-PEERS = {"faiss": faiss_graphs, "pynndescent": pynndescent_graphs}
+def pipnn_graphs(X: NDArray[np.float32], _: Judge) -> Attempts:
+    """Its recall rises with the number of partitions that it merges."""
+    from pipnn import self_knn_graph
+
+    for runs in (1, 2, 3, 4, 6, 9, 14):
+        yield lambda runs=runs: self_knn_graph(X, NEIGHBORS, runs=runs)[0]
+
+
+PEERS = {"faiss": faiss_graphs, "pynndescent": pynndescent_graphs, "pipnn": pipnn_graphs}
 
 
 def timed(call: Callable[[], Any]) -> tuple[float, Any]:
@@ -89,10 +97,11 @@ def press(attempts: Attempts, judge: Judge, patience: float) -> str:
     return f"{'over ' * int(recall < RECALL)}{seconds:.3g} s ({recall:.3f})"
 
 
-def own_recall(X: NDArray[np.float32], judge: Judge) -> float:
+def own_graph(X: NDArray[np.float32]) -> NDArray[np.integer]:
+    """The neighbours come with the tree of clusters, whose time counts too."""
     index, point_of_row = Index.build(X)
     neighbors = index.cluster_tree(NEIGHBORS, approximate=True)[2]
-    return judge.recall(np.argsort(point_of_row)[neighbors[point_of_row[judge.rows]]])
+    return np.argsort(point_of_row)[neighbors[point_of_row]]
 
 
 def main() -> None:
@@ -104,7 +113,7 @@ def main() -> None:
     parser.add_argument("--peers", nargs="*", default=list(PEERS))
     parser.add_argument("--patience", type=float, default=100, help="seconds")
     args = parser.parse_args()
-    columns = ["Input", "level-set", "cluster-tree", *args.peers]
+    columns = ["Input", "level-set", "cluster-tree", "graph and tree", *args.peers]
     print(f"| {' | '.join(columns)} |", "|---" * len(columns) + "|", sep="\n")
     for name in args.inputs:
         work = Work.named(f"{name}:float32", 0, args.data)
@@ -113,7 +122,8 @@ def main() -> None:
             timed(partial(kind().fit, X, work.y))[0]
             for kind in (lv.LevelSetClassifier, lv.ClusterTreeClassifier)
         )
-        cells = [name, f"{level:.3g} s", f"{tree:.3g} s ({own_recall(X, judge):.3f})"]
+        cells = [name, f"{level:.3g} s", f"{tree:.3g} s"]
+        cells += [press(iter([partial(own_graph, X)]), judge, args.patience)]
         cells += [press(PEERS[peer](X, judge), judge, args.patience) for peer in args.peers]
         print(f"| {' | '.join(cells)} |", flush=True)
 

@@ -85,7 +85,7 @@ def prediction(goal: float, estimator: str, n_rows: int, calls: int) -> Job:
 
 JOBS = {
     "density": job(
-        5,
+        8,
         lambda w: lv().log_density(w.X, bandwidth=w.wide, kernel="epanechnikov"),
         mlpack=lambda w: mlpack_kde(w, bandwidth=w.wide, kernel="epanechnikov", rel_error=0.0),
         scipy=lambda w: kd_tree(w).query_ball_point(w.X, w.wide, workers=-1, return_length=True),
@@ -98,7 +98,7 @@ JOBS = {
         mlpack=lambda w: mlpack_kde(w, bandwidth=w.wide / 4, rel_error=GAUSSIAN_RTOL),
     )._replace(by_default=False),
     "knn": job(
-        2,
+        3,
         lambda w: lv().kneighbors(w.X, NEIGHBORS),
         quitefastmst=lambda w: use("quitefastmst").knn_euclid(w.X, NEIGHBORS),
         pykdtree=lambda w: use("pykdtree.kdtree").KDTree(w.X).query(w.X, NEIGHBORS + 1),
@@ -107,7 +107,7 @@ JOBS = {
         ),
     ),
     "radius-graph": job(
-        2,
+        3,
         lambda w: lv().radius_graph(w.X, w.narrow),
         scipy=scipy_graph,
         sklearn=lambda w: sk("neighbors").radius_neighbors_graph(
@@ -115,27 +115,27 @@ JOBS = {
         ),
     ),
     "components": job(
-        2,
+        5,
         lambda w: lv().connected_components(w.X, w.narrow),
         dbscan=lambda w: use("dbscan").DBSCAN(w.X, w.narrow, 1),
         scipy=scipy_components,
         sklearn=lambda w: sk("cluster").dbscan(w.X, w.narrow, min_samples=1, n_jobs=-1),
     ),
     "dbscan": job(
-        2,
+        3,
         lambda w: lv().dbscan(w.X, eps=w.wide, min_samples=MIN_SAMPLES),
         dbscan=lambda w: use("dbscan").DBSCAN(w.X, w.wide, MIN_SAMPLES),
         sklearn=lambda w: sk("cluster").dbscan(w.X, w.wide, min_samples=MIN_SAMPLES, n_jobs=-1),
     ),
     "tree": job(
-        2,
+        3,
         lambda w: lv().ClusterTree(NEIGHBORS).fit(w.X),
         quitefastmst=lambda w: use("quitefastmst").mst_euclid(w.X, M=NEIGHBORS),
         hdbscan_rs=lambda w: use("hdbscan_rs").HDBSCAN(min_cluster_size=NEIGHBORS).fit_predict(w.X),
     ),
-    "level-set": job(3, lambda w: lv().LevelSetClassifier().fit(w.X, w.y), sklearn=label_spreading),
+    "level-set": job(5, lambda w: lv().LevelSetClassifier().fit(w.X, w.y), sklearn=label_spreading),
     "cluster-tree": job(
-        3, lambda w: lv().ClusterTreeClassifier().fit(w.X, w.y), sklearn=label_spreading
+        4, lambda w: lv().ClusterTreeClassifier().fit(w.X, w.y), sklearn=label_spreading
     ),
     "predict": prediction(2, "ClusterTreeClassifier", 50_000, 1),
     "predict-one": prediction(3, "ClusterTreeClassifier", 1, 500),
