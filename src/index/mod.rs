@@ -167,6 +167,7 @@ impl Index {
         self.n_present
     }
 
+    #[inline]
     pub(crate) fn all_present(&self) -> bool {
         self.n_present == self.n_points()
     }

@@ -74,7 +74,7 @@ pub fn bits<S: Simd>(mask: mask64x8<S>) -> u8 {
 
 /// The positions of the set bits.
 #[inline(always)]
-pub fn each_bit(bits: impl Into<u64>) -> impl Iterator<Item = usize> {
+pub fn each_bit(bits: impl Into<u64>) -> impl Iterator<Item = usize> + Clone {
     let mut bits: u64 = bits.into();
     std::iter::from_fn(move || {
         let at = (bits != 0).then_some(bits.trailing_zeros() as usize);

@@ -12,7 +12,7 @@ use crate::components::UnionFind;
 use crate::index::EXACT;
 use crate::runtime::gather::positions_where;
 use crate::runtime::memory::require_memory;
-use crate::runtime::simd::each_bit;
+use crate::runtime::slots::Slots;
 use crate::runtime::{GRAIN, interrupt};
 use crate::{Index, Result};
 
@@ -32,6 +32,7 @@ pub fn spanning_tree(index: &Index, near: &Neighborhoods) -> Result<Vec<Edge>> {
     let first = forest.first_choices();
     forest.join(&if near.probes == EXACT { first } else { known_at_both_ends(first) })?;
     let mut border: Vec<u32> = (0..len as u32).collect();
+    let bounds = Slots::zeroed(len)?;
     while forest.count > 1 {
         interrupt::check()?;
         require_memory(
@@ -42,7 +43,7 @@ pub fn spanning_tree(index: &Index, near: &Neighborhoods) -> Result<Vec<Edge>> {
         let lowest: Vec<_> =
             waits.iter().map(|&it| if it { Lowest::closed() } else { Lowest::new() }).collect();
         let mut still =
-            positions_where(border.len(), |at| forest.offer_listed(border[at], &lowest));
+            positions_where(border.len(), |at| forest.offer_listed(border[at], &lowest, &bounds));
         still.par_iter_mut().with_min_len(4 * GRAIN).for_each(|at| *at = border[*at as usize]);
         border = still;
         offer_unlisted(index, near, &forest.component, &lowest)?;
@@ -98,14 +99,12 @@ impl Forest<'_> {
         let near = self.near;
         let choose = |point: usize| {
             let mut lowest = Edge::MISSING;
-            for &other in near.around(point) {
-                let core = near.cores[other as usize];
-                if core <= near.lower_bounds.get(point) {
-                    lowest = lowest.min(self.edge(point as u32, other));
-                    // Later neighbours are farther, and the point's own core is as low as it gets.
-                    if core <= near.cores[point] {
-                        break;
-                    }
+            let bound = near.lower_bounds.get(point);
+            for other in near.around_where(point, |other| near.cores[other] <= bound) {
+                lowest = lowest.min(self.edge(point as u32, other));
+                // Later neighbours are farther, and the point's own core is as low as it gets.
+                if near.cores[other as usize] <= near.cores[point] {
+                    break;
                 }
             }
             lowest
@@ -114,37 +113,34 @@ impl Forest<'_> {
     }
 
     /// Offers a point's listed edges that leave its component, and says whether it may have any.
-    fn offer_listed(&self, point: u32, lowest: &[Lowest]) -> bool {
-        let own = self.component[point as usize];
-        let core = self.near.cores[point as usize];
+    /// `bounds` keeps a height that none of them is below, which holds in later rounds too.
+    #[inline(always)]
+    fn offer_listed(&self, point: u32, lowest: &[Lowest], bounds: &Slots<f64>) -> bool {
+        let (own, core) = (self.component[point as usize], self.near.cores[point as usize]);
         // In few dimensions lists are nearly mutual, so a point need only serve its own component.
         let is_mutual = self.index.dim() <= 3;
-        let mut height = lowest[own as usize].squared_height();
-        if (is_mutual || height == 0.0) && core > height {
+        let height = lowest[own as usize].squared_height();
+        if (is_mutual || height == 0.0) && core.max(bounds.get(point as usize)) > height {
             return true;
         }
-        let around = self.near.around(point as usize);
-        let is_outside = |&other: &u32| u32::from(self.component[other as usize] != own);
-        let outside = around.iter().rev().fold(0, |bits, other| bits << 1 | is_outside(other));
-        let mut best = Edge::MISSING;
-        for other in each_bit(outside).map(|at| around[at]) {
-            let at_least = core.max(self.near.cores[other as usize]);
-            let far_side = (!is_mutual).then(|| &lowest[self.component[other as usize] as usize]);
-            if at_least <= far_side.map_or(height, |side| side.squared_height().max(height)) {
-                let edge = self.edge(point, other);
-                far_side.inspect(|side| side.offer(edge));
-                best = best.min(edge);
-                height = height.min(edge.squared_height());
-                // Later neighbours are farther, and the point's own core is as low as it gets.
-                if is_mutual && at_least == core {
-                    break;
+        let outside = self.near.around_where(point as usize, |other| self.component[other] != own);
+        let at_least = |other: u32| core.max(self.near.cores[other as usize]);
+        let bound = outside.clone().map(at_least).fold(f64::INFINITY, f64::min);
+        bounds.set(point as usize, bound);
+        if !is_mutual {
+            for other in outside {
+                let sides = [own, self.component[other as usize]].map(|it| &lowest[it as usize]);
+                if at_least(other) <= sides[0].squared_height().max(sides[1].squared_height()) {
+                    let edge = self.edge(point, other);
+                    sides.iter().for_each(|side| side.offer(edge));
                 }
             }
+        } else if bound <= height {
+            let edges = outside.filter(|&other| at_least(other) <= height);
+            lowest[own as usize]
+                .offer(edges.map(|it| self.edge(point, it)).fold(Edge::MISSING, Edge::min));
         }
-        if best != Edge::MISSING {
-            lowest[own as usize].offer(best);
-        }
-        outside != 0
+        bound < f64::INFINITY
     }
 
     /// Adds each component's chosen edge. The order is strict, so the only cycle is one edge

@@ -9,7 +9,7 @@ use crate::NONE;
 ///
 /// Mutual reachability gives many equal heights. Length breaks those ties, so that the tree
 /// survives a rotation of the data.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, bytemuck::Zeroable)]
 pub struct Edge {
     height: u64,
     length: u64,

@@ -15,7 +15,8 @@ pub use hierarchy::{Branches, Hierarchy};
 use crate::error::require;
 use crate::index::{EXACT, Neighbor};
 use crate::runtime::memory::require_memory;
-use crate::runtime::{GRAIN, interrupt, slots::Slots};
+use crate::runtime::simd::each_bit;
+use crate::runtime::{GRAIN, interrupt, slots::Slots, sort::sorted};
 use crate::{Error, Index, Queries, Result};
 
 /// The fewest neighbours listed for a point. With fewer, most edges would need a search.
@@ -98,9 +99,16 @@ impl Neighborhoods {
         self.lower_bounds.set(point, self.lower_bounds.get(point).max(height));
     }
 
+    /// The listed neighbours that are kept, nearest first. No branch depends on any one of them.
     #[inline(always)]
-    fn around(&self, point: usize) -> &[u32] {
-        &self.neighbors[point * self.listed..][..self.listed]
+    fn around_where(
+        &self,
+        point: usize,
+        keep: impl Fn(usize) -> bool,
+    ) -> impl Iterator<Item = u32> + Clone {
+        let around = &self.neighbors[point * self.listed..][..self.listed];
+        let flag = |bits: u32, &other: &u32| bits << 1 | u32::from(keep(other as usize));
+        each_bit(around.iter().rev().fold(0, flag)).map(|at| around[at])
     }
 }
 
@@ -113,10 +121,10 @@ impl Index {
             return Err(Error::TooFewRows { asked: n_neighbors, weight: self.total_weight() });
         }
         let near = Neighborhoods::of(self, n_neighbors, accuracy)?;
-        let mut edges = boruvka::spanning_tree(self, &near)?;
+        let edges = boruvka::spanning_tree(self, &near)?;
         let Neighborhoods { mut cores, neighbors, .. } = near;
         cores.par_iter_mut().with_min_len(4 * GRAIN).for_each(|core| *core = core.sqrt());
-        edges.par_sort_unstable();
+        let edges = sorted(edges, |edge| edge.squared_height().to_bits())?;
         require_memory(edges.len(), 16)?;
         let split = |edge: edge::Edge| (edge.ends, edge.squared_height().sqrt());
         let (edges, heights): (Vec<_>, _) =

@@ -1,6 +1,6 @@
 //! The search for edges between components that no list of neighbours holds.
 
-use fearless_simd::{prelude::*, u32x8};
+use fearless_simd::prelude::*;
 
 use super::Neighborhoods;
 use super::edge::{Edge, Lowest};
@@ -116,40 +116,46 @@ impl Search for Outgoing<'_> {
         (): &mut (),
     ) {
         let (simd, points, near) = (packet.simd, packet.points, self.near);
-        let own = u32x8::from_fn(simd, |lane| self.component[points[lane] as usize]);
+        let own = points.map(|point| self.component[point as usize]);
         let cores = Lanes::from_fn(simd, |lane| near.cores[points[lane] as usize]);
         let lower_bounds =
             Lanes::from_fn(simd, |lane| near.lower_bounds.get(points[lane] as usize));
         let lowest = Lanes::from_fn(simd, |lane| self.lowest[own[lane] as usize].squared_height());
+        let lowest = lower_bounds.simd_le(lowest).select(lowest, packet.splat(-1.0));
         let max_squared = (lowest * self.margin).min(f64::MAX);
-        let max_squared = lower_bounds.simd_le(lowest).select(max_squared, packet.splat(-1.0));
-        let mut visitor =
-            OutgoingVisitor { job: self, points, own, cores, lower_bounds, max_squared };
+        let own = Lanes::from_fn(simd, |lane| own[lane].into());
+        let mut visitor = OutgoingVisitor::<S, D> {
+            job: self,
+            points: &packet.points,
+            own,
+            cores,
+            lower_bounds,
+            lowest,
+            max_squared,
+        };
         packet.walk(stack, &mut visitor);
-        for lane in 0..packet.len {
-            near.raise_lower_bound(points[lane] as usize, visitor.max_squared[lane]);
+        for (point, bound) in
+            points.into_iter().zip(visitor.max_squared.to_array()).take(packet.len)
+        {
+            near.raise_lower_bound(point as usize, bound);
         }
     }
 }
 
-struct OutgoingVisitor<'a, S: Simd> {
+struct OutgoingVisitor<'a, S: Simd, const D: usize> {
     job: &'a Outgoing<'a>,
-    points: [u32; LANES],
-    own: u32x8<S>,
+    points: &'a [u32; LANES],
+    /// Each lane's component.
+    own: Lanes<S>,
     cores: Lanes<S>,
     /// Any lower edge is a listed one.
     lower_bounds: Lanes<S>,
+    /// No higher edge is worth offering.
+    lowest: Lanes<S>,
     max_squared: Lanes<S>,
 }
 
-impl<S: Simd> OutgoingVisitor<'_, S> {
-    #[inline(always)]
-    fn outside(&self, component: u32) -> u8 {
-        self.own.simd_ne(component).to_bitmask() as u8
-    }
-}
-
-impl<S: Simd> Visitor<S> for OutgoingVisitor<'_, S> {
+impl<S: Simd, const D: usize> Visitor<S> for OutgoingVisitor<'_, S, D> {
     #[inline(always)]
     fn max_squared(&self) -> Lanes<S> {
         self.max_squared
@@ -157,24 +163,39 @@ impl<S: Simd> Visitor<S> for OutgoingVisitor<'_, S> {
 
     #[inline(always)]
     fn enter_node(&mut self, node: usize, near: u8) -> bool {
-        near & self.outside(self.job.node_component[node]) != 0
+        near & bits(self.own.simd_ne(f64::from(self.job.node_component[node]))) != 0
     }
 
+    /// In few dimensions, a distance costs less than a branch that is hard to predict.
     #[inline(always)]
     fn needs_point(&mut self, point: usize) -> bool {
-        let within = bits(self.max_squared.simd_ge(self.job.near.cores[point]));
-        within & self.outside(self.job.component[point]) != 0
+        let outside = self.own.simd_ne(f64::from(self.job.component[point]));
+        D > 0 || (outside & self.max_squared.simd_ge(self.job.near.cores[point])).any_true()
     }
 
     #[inline(always)]
     fn visit_point(&mut self, point: usize, distance: Lanes<S>) {
         let job = self.job;
         let heights = distance.max(self.cores).max(job.near.cores[point]);
-        let lower = heights.simd_le(self.max_squared) & heights.simd_ge(self.lower_bounds);
-        for lane in each_bit(bits(lower) & self.outside(job.component[point])) {
-            let edge = Edge::new(self.points[lane], point as u32, distance[lane], &job.near.cores);
-            job.lowest[self.own[lane] as usize].offer(edge);
-            self.max_squared[lane] = heights[lane];
+        let outside = self.own.simd_ne(f64::from(job.component[point]));
+        let counts = outside & heights.simd_ge(self.lower_bounds);
+        let heights = counts.select(heights, Lanes::splat(distance.simd, f64::INFINITY));
+        self.max_squared = self.max_squared.min(heights);
+        let lower = bits(heights.simd_le(self.lowest));
+        if lower != 0 {
+            self.lowest = self.lowest.min(heights);
+            job.offer(lower, self.points, point as u32, distance.to_array());
+        }
+    }
+}
+
+impl Outgoing<'_> {
+    /// Offers the edges from the `lanes` of `points` to another point.
+    #[cold]
+    fn offer(&self, lanes: u8, points: &[u32; LANES], other: u32, squared: [f64; LANES]) {
+        for lane in each_bit(lanes) {
+            let edge = Edge::new(points[lane], other, squared[lane], &self.near.cores);
+            self.lowest[self.component[points[lane] as usize] as usize].offer(edge);
         }
     }
 }
