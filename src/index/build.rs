@@ -160,7 +160,7 @@ fn enclose<T: Real>(coordinates: &[T], corners: &mut [T]) {
         return enclose(&boxes[..2 * long + rest.len()], corners);
     }
     specialize!(dim, |simd, D| {
-        if D > 0 {
+        if D != 0 {
             enclose_short::<_, T, D>(simd, coordinates, corners);
         } else {
             clear(corners);

@@ -56,16 +56,12 @@ impl QuantizedLeaves {
         near: u8,
     ) -> u64 {
         let (simd, scale, span) = (max_squared.simd, self.scales[leaf], tree.span(leaf));
-        let on_grid = |axis: usize| {
-            let steps = ((columns[axis] - low[axis]) * scale).max(-FARTHEST).min(FARTHEST);
-            (steps + ROUNDER).bitcast::<u64x8<S>>() & 0xffff
-        };
         let mut queries = [u64x8::splat(simd, 0); WIDE / 2];
         let queries = &mut queries[..columns.len().div_ceil(2)];
         for (pair, query) in queries.iter_mut().enumerate() {
-            *query = on_grid(2 * pair);
+            *query = on_grid(columns[2 * pair] - low[2 * pair], scale);
             if 2 * pair + 1 < columns.len() {
-                *query |= on_grid(2 * pair + 1) << 16;
+                *query |= on_grid(columns[2 * pair + 1] - low[2 * pair + 1], scale) << 16;
             }
         }
         // Rounding moves the point and the query by half a step each, on each axis.
@@ -92,6 +88,12 @@ impl QuantizedLeaves {
         }
         found & u64::MAX >> (64 - span.len())
     }
+}
+
+/// The nearest step to each offset, in the low 16 bits.
+#[inline(always)]
+fn on_grid<S: Simd>(offsets: Lanes<S>, scale: f64) -> u64x8<S> {
+    ((offsets * scale).max(-FARTHEST).min(FARTHEST) + ROUNDER).bitcast::<u64x8<S>>() & 0xffff
 }
 
 /// `pairs` and `scales` are those of the subtree at `node`.
