@@ -63,9 +63,10 @@ def label_check(data: Path, suite: str) -> Results:
         y = suggested_labels(model, truth, 5)
         on_suggested = len(model.relabel(y).check_labels()) / np.sum(y >= 0)
         for seed in range(DRAWS):
-            y = draw_labels(truth, "5 per class", seed)
-            figures = {"listed": len(model.relabel(y).check_labels()) / np.sum(y >= 0)}
-            figures["listed, of suggested"] = on_suggested
+            figures = {"suggested": on_suggested}
+            for regime in ("5 per class", "200 at random"):
+                y = draw_labels(truth, regime, seed)
+                figures[regime] = len(model.relabel(y).check_labels()) / np.sum(y >= 0)
             y = draw_labels(truth, "10 per class, 20% wrong", seed)
             rows, sample = np.flatnonzero(y >= 0), model.model_.data.sample
             wrong = y[rows] != truth[rows]

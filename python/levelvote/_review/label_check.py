@@ -8,11 +8,8 @@ from levelvote._typing import Floats, Ids
 from levelvote._vote.clusters import records
 
 # Chosen to list under a tenth of the right labels on real data, and the most of the wrong ones.
-_MIN_SUSPICION = 0.55  # a label that lies between two classes is no mistake
-_FITTED_WEIGHT = 0.25  # of the log-odds with the label in, against those with it left out
-_CLEAR_ODDS = 4.0  # from which a label counts towards the rate of mistakes
-_USUAL_RATE = 0.06  # at which the odds stand as they are
-_MAX_PRIOR = 3.0  # by which another rate may multiply or divide them
+_FITTED_WEIGHT = 0.28  # of the log-odds with the label in, against those with it left out
+_FEW_LABELS = 10  # of a class; beyond them the odds get sharper, and the bar rises with them
 
 
 def suspect_labels(model: FittedModel) -> NDArray[np.void]:
@@ -21,12 +18,11 @@ def suspect_labels(model: FittedModel) -> NDArray[np.void]:
     voted = model.clusters.codes[model.clusters.of_point[counts.groups]]
     outvoted = (voted >= 0) & (voted != counts.codes)
     suggested, odds = _rivals(model, np.where(outvoted, voted, -1))
-    testable = np.bincount(counts.codes)[counts.codes] > 1  # none speaks for a class's only label
-    # Where many labels are clearly wrong, a doubtful one is likelier to be wrong too.
-    rate = (np.sum(testable & (odds > _CLEAR_ODDS)) + 10 * _USUAL_RATE) / (len(odds) + 10)
-    posterior = odds * np.clip(rate / _USUAL_RATE, 1 / _MAX_PRIOR, _MAX_PRIOR)
-    suspicion = posterior / (1 + posterior)
-    listed = np.flatnonzero((outvoted | (testable & (suspicion > _MIN_SUSPICION)))[labels.entries])
+    n_labels = np.bincount(counts.codes)[counts.codes]
+    doubted = odds > np.maximum(n_labels / _FEW_LABELS, 1) ** 0.25
+    doubted &= n_labels > 1  # no other label can speak for the only one of its class
+    suspicion = odds / (1 + odds)
+    listed = np.flatnonzero((outvoted | doubted)[labels.entries])
     listed = listed[np.argsort(-suspicion[labels.entries[listed]], kind="stable")]
     entries = labels.entries[listed]
     return records(
@@ -58,6 +54,5 @@ def _rivals(model: FittedModel, outvoted_by: Ids) -> tuple[Ids, Floats]:
             (proba[rows, rivals[chunk]] + 1e-12) / (proba[rows, own] + 1e-12)
             for proba in (left_out[chunk], fitted.proba)
         )
-        # A label that the others bear out is no suspect, whatever the rate.
-        odds[chunk] = (without > 1) * without ** (1 - _FITTED_WEIGHT) * within**_FITTED_WEIGHT
+        odds[chunk] = without ** (1 - _FITTED_WEIGHT) * within**_FITTED_WEIGHT
     return rivals, odds

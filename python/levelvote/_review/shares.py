@@ -15,8 +15,8 @@ from levelvote._typing import Floats, Ids
 from levelvote._vote.clusters import records
 
 # The next two were chosen so that the intervals hold on real data, however it is labeled.
-_SPREAD = 1.75  # by which a share's error exceeds that of a mean of independent labels
-_FLOOR = 0.5  # labels' worth of rows that may be wrong however sure the model is
+_SPREAD = 1.3  # by which a share's error exceeds that of a mean of independent labels
+_FLOOR = 0.25  # labels' worth of rows that may be wrong however sure the model is
 _MAX_STEP = 4  # in a group that the model cannot split, Newton's step would be infinite
 
 
