@@ -14,6 +14,7 @@ _AXES = 255
 _MAX_COLUMNS = 2**16  # bounds the size of the axes
 _ITERATIONS = 3
 _TRACE = 1e-6
+_ROUNDING = 1e-13
 
 
 class SparseProjection(Record):
@@ -32,15 +33,19 @@ class SparseProjection(Record):
         matrix = sparse.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
         used, position = np.unique(matrix.indices, return_inverse=True)
         energy = np.bincount(position, matrix.data**2, len(used))
-        kept = np.sort(used[np.argsort(-energy, kind="stable")[:_MAX_COLUMNS]]).astype(np.int32)
-        if not energy.any():
-            return cls(kept[:0], np.empty((0, 0), dtype=np.float32))
+        heaviest = np.argsort(-energy, kind="stable")[: min(np.count_nonzero(energy), _MAX_COLUMNS)]
+        kept = np.sort(used[heaviest]).astype(np.int32)
+        if not len(kept):
+            return cls(kept, np.empty((0, 0), dtype=np.float32))
         matrix = _select(matrix, kept) / np.sqrt(energy.max())
         parts = [matrix[chunk] for chunk in chunks(matrix.shape[0], _AXES // 16)]
         axes = np.random.default_rng(0).normal(size=(len(kept), min(_AXES, len(kept))))
         for _ in range(_ITERATIONS):
             product = sum(part.T @ (part @ axes) for part in parts)
-            axes = linalg.qr(product, mode="economic", overwrite_a=True)[0]
+            axes, triangle = linalg.qr(product, mode="economic", overwrite_a=True)
+            # Beyond the matrix's rank, an axis is made of rounding errors.
+            lengths = np.abs(np.diag(triangle))
+            axes = axes[:, lengths > _ROUNDING * lengths.max()]
         return cls(kept, np.ascontiguousarray(axes, dtype=np.float32))
 
     @property
