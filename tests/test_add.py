@@ -67,3 +67,26 @@ def test_a_model_of_the_first_format_gets_its_rows_back(name):
     recorded, model = np.load(path.with_suffix(".npz")), lv.load(path.with_suffix(".lv"))
     rows = model.add(recorded["queries"]).model_.data.table().numbers
     np.testing.assert_allclose(rows, np.r_[recorded["rows"], recorded["queries"]], atol=1e-9)
+
+
+def test_reordered_labels_are_refused_after_an_addition():
+    X, truth = blobs()
+    frame = pd.DataFrame(X, index=np.arange(len(X))[::-1])
+    y = pd.Series(few_labels(truth, 3), frame.index)
+    model = lv.ClusterTreeClassifier().fit(frame[:100], y[:100]).add(frame[100:], y[100:])
+    model.relabel(y)
+    with pytest.raises(ValueError, match="another order"):
+        model.relabel(y.sort_index())
+    with pytest.raises(ValueError, match="index of exclude"):
+        model.suggest(exclude=y.sort_index() >= 0)
+
+
+def test_added_rows_are_checked_by_themselves():
+    X, _ = blobs()
+    model = lv.ClusterTreeClassifier().fit(X, ["a", "b"] + [None] * (len(X) - 2))
+    with pytest.raises(ValueError, match="unlabeled='unknown'"):
+        model.add(X[:30] + 0.1, ["unknown"] * 30)
+    with pytest.raises(ValueError, match="in row 1"):
+        model.add(X[:2], sample_weight=[1, -1])
+    model.add(X[:2] + 0.1, ["unknown"] * 2).add(X[:30] + 0.2, ["unknown"] * 30)
+    assert model.add(X[:1], ["c"], [0]).classes_.tolist() == ["a", "b", "unknown"]

@@ -107,3 +107,9 @@ def test_bad_vectors_are_named():
     ]:
         with pytest.raises(ValueError, match=message):
             model.fit(rows, y)
+
+
+def test_a_series_names_its_classes_by_its_index():
+    X = np.repeat(np.eye(3), 30, axis=0) + np.random.default_rng(0).normal(0, 0.05, (90, 3))
+    model = lv.ClusterTreeClassifier(class_vectors=pd.Series(list(np.eye(3)), [2, 0, 1])).fit(X)
+    assert model.predict(np.eye(3)).tolist() == [2, 0, 1]

@@ -167,3 +167,38 @@ def test_calls_that_need_numbers_name_the_one_that_does_not(X):
     for call in (lv.LevelSetClassifier().fit, lv.ClusterTree().fit, lambda X: lv.kneighbors(X, 2)):
         with pytest.raises(ValueError, match="use ClusterTreeClassifier"):
             call(X)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [datetime.time(0, 0), datetime.time(1, 0)],
+        [datetime.timedelta(0), datetime.timedelta(hours=1)],
+        pd.to_datetime([0, 3600], unit="s").tolist(),
+        pd.to_datetime([0, 3600], unit="s", utc=True).tz_convert("Asia/Tokyo").tolist(),
+        pd.period_range("1970", periods=2, freq="h").tolist(),
+    ],
+)
+def test_times_of_any_type_count_as_seconds(cells):
+    table = read_table(pd.DataFrame({"when": [*cells, None]}, dtype=object))
+    np.testing.assert_array_equal(table.numbers[:, 0], [0, 3600, np.nan])
+
+
+def test_digits_with_an_underscore_are_words():
+    table = read_table(pd.DataFrame({"well": ["1_11", "11_1"]}))
+    assert table.categories[0].levels.tolist() == ["11_1", "1_11"]
+
+
+def test_a_table_of_free_text_is_refused():
+    with pytest.raises(ValueError, match="TextEmbedder"):
+        fit(pd.DataFrame({"text": [f"sentence {row}" for row in range(N)]}))
+
+
+def test_a_projection_has_no_axis_beyond_the_rank():
+    matrix = sparse.random_array((40, 3000), density=0.02, format="csr", rng=0)
+    one, other = (SparseProjection.fit(it, None, unit=False) for it in (matrix, matrix[::-1]))
+    assert one.axes.shape[1] == 40
+    np.testing.assert_allclose(one.axes, other.axes, atol=1e-6)
+    halved = SparseProjection.fit(matrix, np.repeat([1.0, 0.0], 20), unit=False)
+    removed = SparseProjection.fit(matrix[:20], None, unit=False)
+    np.testing.assert_allclose(halved.axes, removed.axes, atol=1e-6)

@@ -96,3 +96,13 @@ def test_the_same_keys_in_another_order_are_refused_by_every_call(kind, index, t
     expected = model.transduction_
     for fine in (mixed.loc[table.index], pd.Series(Y, range(5, N + 5))):
         np.testing.assert_array_equal(model.relabel(fine).transduction_, expected)
+
+
+@pytest.mark.parametrize(
+    ("own", "other"), [("i8", "f8"), ("i4", "Int64"), ("i8", object), ("M8[s]", "M8[ns]")]
+)
+def test_reordered_keys_of_another_dtype_are_refused(own, other):
+    keys = pd.Index(np.arange(-3, 3).astype(own))
+    y = pd.Series([0, 1, -1, -1, -1, -1], keys.astype(other)[::-1])
+    with pytest.raises(ValueError, match="another order"):
+        lv.ClusterTreeClassifier().fit(pd.DataFrame(np.eye(6), keys), y)

@@ -67,7 +67,9 @@ def column_names(X: ArrayLike) -> tuple[str, ...] | None:
     return tuple(names) if len(names) and all(isinstance(name, str) for name in names) else None
 
 
-def as_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats | None:
+def as_weights(
+    sample_weight: ArrayLike | None, n_rows: int, *, may_be_zero: bool = False
+) -> Floats | None:
     """One finite, non-negative count per row, or None where every row counts once."""
     if sample_weight is None:
         return None
@@ -82,7 +84,7 @@ def as_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats | None:
         "sample_weight is negative, NaN or infinite",
         "Weights are counts: use 0 to leave a row out.",
     )
-    if not weights.any():
+    if not may_be_zero and not weights.any():
         raise ValueError("Every sample_weight is zero. Give at least one row a positive weight.")
     return np.require(weights, requirements=["C", "A"])
 

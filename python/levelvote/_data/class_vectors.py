@@ -1,6 +1,5 @@
 """The parameter `class_vectors`: a vector that describes each class, such as its embedded name."""
 
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,7 +23,7 @@ def described_classes(class_vectors: Any) -> tuple[Classes, Ids]:
     """The classes, and the code of each vector's. Those of an array are 0, 1, 2 and so on."""
     if hasattr(class_vectors, "columns") or not hasattr(class_vectors, "__len__"):
         raise ValueError(f"class_vectors is a {type(class_vectors).__name__}. {_FORM}")
-    names = list(class_vectors if isinstance(class_vectors, Mapping) else range(len(class_vectors)))
+    names = [name for name, _ in _named(class_vectors)]
     classes, codes = read_labels(np.array(names, dtype=object), len(names), unlabeled=None)
     if len(names) < 2 or codes.min() < 0:
         raise ValueError(f"class_vectors needs two or more classes, each with a name. {_FORM}")
@@ -34,8 +33,7 @@ def described_classes(class_vectors: Any) -> tuple[Classes, Ids]:
 def read_descriptions(class_vectors: Any, classes: Classes, data: Dataset) -> Descriptions:
     """The vectors as points of the `data`, with their codes among all `classes`."""
     own, codes = described_classes(class_vectors)
-    given = class_vectors.values() if isinstance(class_vectors, Mapping) else class_vectors
-    vectors = [np.asarray(vector, dtype=np.float64) for vector in given]
+    vectors = [np.asarray(vector, dtype=np.float64) for _, vector in _named(class_vectors)]
     if any(column.holds not in ("number", "vector") for column in data.columns):
         raise ValueError("class_vectors needs an X of numbers alone. Leave out its other columns.")
     width = sum(column.width for column in data.columns)
@@ -47,3 +45,8 @@ def read_descriptions(class_vectors: Any, classes: Classes, data: Dataset) -> De
             )
     table = Table(np.array(vectors), columns=data.original.columns if data.original else None)
     return Descriptions(classes.translate(own, codes), data.points_of(table))
+
+
+def _named(class_vectors: Any) -> Any:
+    """Each class with its vector. A pandas Series names them as a dict does."""
+    return class_vectors.items() if hasattr(class_vectors, "items") else enumerate(class_vectors)

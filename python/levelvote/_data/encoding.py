@@ -65,6 +65,11 @@ class Encoding(Record):
         flagged = partly[np.unique(_sources(columns)[partly], return_index=True)[1]]
         fills = np.array([_median(column, weights) for column in numbers.T], dtype=np.float64)
         levels = tuple(_frequent_levels(one, weights) for one in table.categories)
+        if not numbers.shape[1] and not any(map(len, levels)):
+            raise ValueError(
+                "X holds only text that never repeats, so no two rows are alike. Add other "
+                "columns, or embed the text with levelvote.text.TextEmbedder."
+            )
         return cls(columns, fills, flagged.astype(np.int32), levels, None)
 
     def transform(self, table: Table) -> Rows:

@@ -13,8 +13,18 @@ def index_keys(X: object) -> Keys | None:
     pandas: Any = sys.modules.get("pandas")
     if pandas is None or not isinstance(X, pandas.DataFrame | pandas.Series):
         return None
-    hashes = pandas.util.hash_pandas_object(X.index, categorize=False).to_numpy()
+    index = X.index
+    levels = {at: _plain(index.get_level_values(at)) for at in range(index.nlevels)}
+    keys = pandas.DataFrame(levels)
+    hashes = pandas.util.hash_pandas_object(keys, index=False, categorize=False).to_numpy()
     return int(hashes.sum()), int(hashes @ np.arange(1, 2 * len(hashes), 2, dtype=np.uint64))
+
+
+def append_keys(first: Keys | None, n_first: int, second: Keys | None) -> Keys | None:
+    """The hashes of one index of `n_first` keys, followed by another."""
+    if first is None or second is None:
+        return None
+    return (first[0] + second[0]) % 2**64, (first[1] + second[1] + 2 * n_first * second[0]) % 2**64
 
 
 def refuse_reordered(keys: Keys | None, of: str = "X", /, **columns: object) -> None:
@@ -26,3 +36,13 @@ def refuse_reordered(keys: Keys | None, of: str = "X", /, **columns: object) -> 
                 f"{name}.loc[{of}.index] to match them by key, or {name}.to_numpy() to match them "
                 "by position."
             )
+
+
+def _plain(level: Any) -> Any:
+    """Keys that pandas takes as equal get one dtype, as the hash is that of their bytes."""
+    level = level.infer_objects()
+    if hasattr(level, "as_unit"):
+        return level.as_unit("us")
+    if level.dtype.kind == "f" and np.all(np.abs(values := level.to_numpy(float)) < 2**63):
+        return values.astype(np.int64) if np.all(values % 1 == 0) else values
+    return level.astype(np.int64) if level.dtype.kind == "i" and not level.hasnans else level

@@ -35,6 +35,10 @@ class Classes(Record):
             dtype = np.float64 if kinds <= set("iuf") else object
         return np.append(names.astype(dtype), marker.astype(dtype))[codes]
 
+    def count(self, codes: Ids) -> NDArray[np.intp]:
+        """How many of the `codes` each class has."""
+        return np.bincount(codes[codes >= 0], minlength=len(self.names))
+
     def code_of(self, name: object) -> int:
         """The code of one class, or -1 if there is no such class."""
         return next((code for code, own in enumerate(self.names.tolist()) if own == name), -1)

@@ -1,7 +1,7 @@
 """Rows as they come: arrays with blanks, sparse matrices, and frames with columns of any kind."""
 
 from collections.abc import Sequence
-from datetime import date
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from numbers import Real
 from typing import Any, Literal, NamedTuple, Self
@@ -204,7 +204,7 @@ def _as_numbers(name: object, cells: list[Any], codes: Ids, *, required: bool) -
         ):
             continue
         try:
-            numbers[position] = _seconds(np.datetime64(cell)) if type(cell) is date else float(cell)
+            numbers[position] = _as_number(cell)
         except (TypeError, ValueError):
             words.append(position)
     n_numbers = np.count_nonzero(~np.isnan(numbers))
@@ -214,6 +214,21 @@ def _as_numbers(name: object, cells: list[Any], codes: Ids, *, required: bool) -
             f"{name}: {cells[words[0]]!r}. Correct it, or make the whole column categorical."
         )
     return None if words else numbers
+
+
+def _as_number(cell: Any) -> float:
+    """A time counts as seconds: since 1970, or since midnight if it has no date."""
+    if type(cell).__name__ == "Period":
+        cell = cell.start_time
+    if isinstance(cell, time):
+        cell = datetime.combine(date(1970, 1, 1), cell)
+    elif type(cell) is date:
+        cell = datetime.combine(cell, time())
+    if isinstance(cell, datetime):
+        return cell.replace(tzinfo=cell.tzinfo or UTC).timestamp()
+    if isinstance(cell, str) and "_" in cell:
+        raise ValueError("Python would read both 1_11 and 11_1 as 111")
+    return cell.total_seconds() if isinstance(cell, timedelta) else float(cell)
 
 
 def _as_word(name: object, cell: object) -> str:

@@ -73,6 +73,8 @@ class VotingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def relabel(self, y: ArrayLike | None) -> Self:
         """Vote again with other labels. Equals a fresh `fit`, without its search for neighbours.
 
+        Parameters of that search, such as `metric`, `scale` and `n_neighbors`, need a new `fit`.
+
         Parameters
         ----------
         y : array-like of shape (n_rows,)
@@ -202,6 +204,9 @@ class VotingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_number("n", n, 0, whole=True)
         with self._reading() as model:
             exclude = [] if exclude is None else exclude
+            if np.asarray(exclude).dtype == bool:
+                keys = model.data.origin.keys if X is None else index_keys(X)
+                refuse_reordered(keys, exclude=exclude)
             if (queries := self._queries_or_fitted(model, X, batch)) is None:
                 return suggest_rows(model, n, as_positions(exclude, model.data.n_rows))
             return suggest_new_rows(model, n, as_positions(exclude, len(queries.rows)), queries)

@@ -12,7 +12,7 @@ from levelvote._data.batches.batches import Grouping
 from levelvote._data.checks import as_weights, check_number
 from levelvote._data.counts import Labels
 from levelvote._data.dataset import Dataset, Origin
-from levelvote._data.keys import index_keys, refuse_reordered
+from levelvote._data.keys import append_keys, index_keys, refuse_reordered
 from levelvote._data.label_checks import (
     refuse_measurements,
     refuse_placeholders,
@@ -23,6 +23,8 @@ from levelvote._data.table import Table
 from levelvote._model import FittedModel, Geometry, Policy
 from levelvote._runtime.record import Record
 from levelvote._typing import Floats, Ids
+
+_FEW_ROWS = 20  # so few may well all be of a new class that is called "unknown"
 
 
 class Method(Record, ABC):
@@ -83,7 +85,7 @@ class Method(Record, ABC):
         batch: Any = None,
     ) -> FittedModel:
         """The model of the `model`'s rows and labels, followed by these."""
-        refuse_reordered(index_keys(X), y=y, sample_weight=sample_weight, batch=batch)
+        refuse_reordered(keys := index_keys(X), y=y, sample_weight=sample_weight, batch=batch)
         data, more = model.data, model.data.read(X)
         sizes, grouping = (data.n_rows, more.shape[0]), None
         if (batch is None) != (data.batches is None):
@@ -93,16 +95,21 @@ class Method(Record, ABC):
             )
         if data.batches is not None:
             grouping = data.batches.grouping.append(Grouping.read(batch, sizes[1]))
-        parts, weights = (data.sample.row_weights, sample_weight), None
+        added = as_weights(sample_weight, sizes[1], may_be_zero=True)
+        parts, weights = (data.sample.row_weights, added), None
         if any(part is not None for part in parts):
             filled = (np.ones(n) if it is None else it for it, n in zip(parts, sizes, strict=True))
-            weights = as_weights(np.concatenate(list(filled)), sum(sizes))
-        new, codes = self.read_more_labels(model, y, sizes[1], weights)
+            weights = np.concatenate(list(filled))
+        new, codes = self.read_more_labels(model, y, sizes[1], added)
+        if sizes[1] > _FEW_ROWS:  # among all rows, a wrong column of these would be a minority
+            known = model.classes.translate(new, codes) >= 0
+            self._refuse_placeholders(new, np.where(known, -1, codes))
         classes = join_classes(model.classes, new, self.unlabeled)
         old = classes.translate(model.classes, model.labels.of_rows())
         codes = np.concatenate([old, classes.translate(new, codes)])
         self._check_labels(classes, codes)
-        origin, table = replace(data.origin, keys=None), data.table().append(more)
+        origin = replace(data.origin, keys=append_keys(data.origin.keys, sizes[0], keys))
+        table = data.table().append(more)
         return self._fit(origin, table, weights, grouping, classes, codes, advance)
 
     def relabel(self, model: FittedModel, y: ArrayLike | None) -> FittedModel:
@@ -127,10 +134,10 @@ class Method(Record, ABC):
     def read_more_labels(
         self, model: FittedModel, y: ArrayLike | None, n_rows: int, weights: Floats | None
     ) -> tuple[Classes, Ids]:
-        """The same for the labels of other rows than the `model`'s, whose `weights` come last."""
+        """The same for the labels of other rows than the `model`'s."""
         # The fit has settled what -1 means, so a part with only class 1 is not ambiguous.
         settled = self.unlabeled == "auto" and model.classes.marker == -1
-        counted = None if weights is None else weights[len(weights) - n_rows :] > 0
+        counted = None if weights is None else weights > 0
         marker = -1 if settled and len(model.classes.names) else self.unlabeled
         return read_labels(y, n_rows, marker, background=self.background, counted=counted)
 
@@ -162,11 +169,14 @@ class Method(Record, ABC):
         return model
 
     def _check_labels(self, classes: Classes, codes: Ids) -> None:
-        counts = np.bincount(codes[codes >= 0], minlength=len(classes.names))
-        if isinstance(self.unlabeled, str) and self.unlabeled == "auto":
-            refuse_placeholders(classes.names, counts, len(codes), self.background)
+        self._refuse_placeholders(classes, codes)
+        counts = classes.count(codes)
         refuse_measurements(classes.names, counts, len(codes))
         warn_of_misspellings(classes.names, counts)
+
+    def _refuse_placeholders(self, classes: Classes, codes: Ids) -> None:
+        if isinstance(self.unlabeled, str) and self.unlabeled == "auto":
+            refuse_placeholders(classes.names, classes.count(codes), len(codes), self.background)
 
     def _geometry_for(self, model: FittedModel, labels: Labels) -> Geometry:
         return model.geometry.value
