@@ -20,7 +20,7 @@ fn stages(criterion: &mut Criterion, len: usize, dim: usize) -> levelvote::Resul
     let radius = *cores.select_nth_unstable_by(len / 2, f64::total_cmp).1;
     let few = Queries::Rows(Rows::from_f64(&new[..1000 * dim], dim)?);
     let many = Queries::Rows(Rows::from_f64(&new, dim)?);
-    // kiddo needs every point present, so leaving one out sends the same queries to the box tree.
+    // kiddo needs every point present, so leaving one out sends the same queries to the packet walk.
     let boxed =
         index.weighted((0..index.n_points()).map(|point| f64::from(point > 0)).collect())?;
 
@@ -42,7 +42,7 @@ fn stages(criterion: &mut Criterion, len: usize, dim: usize) -> levelvote::Resul
     time("approximate tree", &|| index.cluster_tree(10, Accuracy::Approximate).map(drop));
     time("nearest, many queries", &|| index.nearest(many, 1, f64::INFINITY).map(drop));
     time("nearest, 1000 queries", &|| index.nearest(few, 1, f64::INFINITY).map(drop));
-    time("nearest, 1000 queries, box tree", &|| boxed.nearest(few, 1, f64::INFINITY).map(drop));
+    time("nearest, 1000 queries, in packets", &|| boxed.nearest(few, 1, f64::INFINITY).map(drop));
     Ok(())
 }
 
