@@ -80,7 +80,7 @@ def _with_effect(
 def carry_over(data: Path) -> Results:
     """Fit each sample in turn, with 10 labels per class, background included; predict the rest.
 
-    A row gives the mean over the other samples, in per cent, and the worst of them.
+    A row gives the mean over every tenth cell of the other samples, in per cent, and the worst of them.
     """
     X, truth, batch = _samples(data)
     samples = {name: (X[batch == name], truth[batch == name]) for name in np.unique(batch)}
@@ -93,7 +93,9 @@ def carry_over(data: Path) -> Results:
             "less the shift": lambda new, model=model: model.predict(new - model.batch_shift(new)),
             "forest": RandomForestClassifier(random_state=0).fit(rows[y >= 0], y[y >= 0]).predict,
         }
-        others = [sample for name, sample in samples.items() if name != source]
+        others = [
+            (new[::10], true[::10]) for name, (new, true) in samples.items() if name != source
+        ]
         figures = {}
         for name, predict in methods.items():
             summary = _summary([judge(predict(new), true) for new, true in others])
