@@ -31,7 +31,8 @@ def most_representative(positions: Floats, need: Floats, known: Ids, n: int) -> 
         min(n, _COVER_CANDIDATES // _CANDIDATES_PER_PICK, len(candidates)),
         positions[candidates],
     )
-    squares = sum(np.subtract.outer(column, column) ** 2 for column in own.T)
+    lengths = np.einsum("ij,ij->i", own, own)
+    squares = (lengths[:, None] + lengths - 2 * own @ own.T).clip(0)
     rank = min(len(own) // (2 * (n + len(known))) + 1, len(own) - 1)
     width = np.median(np.partition(squares, rank)[:, rank]) + 1e-12
     similarity, covered = width / (width + squares), np.zeros(len(own))

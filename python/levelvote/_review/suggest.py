@@ -15,6 +15,7 @@ from levelvote._vote.clusters import UNLABELED_CLUSTER, Clusters
 _NEW_ROWS = 10_000  # that stand for all new rows
 _LARGE_SHARE = 0.01
 _FEW_LABELS = 2  # for each class; until then, the model's doubts say little
+_TYPICAL_LABELS = 4  # for each class
 _LEAST_UNCERTAINTY = 0.05  # of the mean: a confident region may still hide a class
 
 
@@ -30,7 +31,9 @@ def suggest_rows(model: FittedModel, n: int, excluded: NDArray[np.intp]) -> NDAr
     allowed[peaks] = False
     points = landmarks.points
     queries = Queries(sample.index.points[points], points, np.zeros(len(points)))
-    need = landmarks.mass * allowed[points] * _uncertainty(model, queries)
+    need = landmarks.mass * allowed[points]
+    if not (_exploring(model) or _few_labels(model)):
+        need *= _uncertainty(model, queries)
     picks = points[_pick(model, n - len(peaks), np.arange(len(points)), need, peaks)]
     allowed[picks] = False
     chosen = np.r_[peaks, picks]
@@ -71,9 +74,25 @@ def _few_labels(model: FittedModel) -> bool:
 
 
 def _exploring(model: FittedModel) -> bool:
-    """Whether most classes may still be unseen. Among embeddings they take longer to find."""
-    labels, wide = model.labels.counts, model.data.sample.index.points.shape[1] >= MANY_COLUMNS
-    return _few_labels(model) if wide else len(labels.codes) == labels.n_classes
+    """Whether typical rows still teach more than doubtful ones, as they do longer in embeddings."""
+    labels = model.labels.counts
+    if _is_wide(model):
+        return labels.n_classes <= 1 or len(labels.codes) < _TYPICAL_LABELS * labels.n_classes
+    return model.geometry.value.embedding is not None and len(labels.codes) == labels.n_classes
+
+
+def _is_wide(model: FittedModel) -> bool:
+    return model.data.sample.index.points.shape[1] >= MANY_COLUMNS
+
+
+def _positions(model: FittedModel) -> Floats:
+    """The landmarks in the space to cover: their directions if wide, or else the embedding."""
+    geometry = model.geometry.value
+    landmarks = geometry.graphs.landmarks
+    if geometry.embedding is None or _is_wide(model):
+        lengths = np.linalg.norm(landmarks.centred, axis=1, keepdims=True)
+        return np.asarray(landmarks.centred / np.maximum(lengths, 1e-12))
+    return geometry.embedding[landmarks.points]
 
 
 def _uncertainty(model: FittedModel, queries: Queries) -> Floats:
@@ -93,13 +112,13 @@ def _pick(
     The fitted points that are already `asked` about count as labeled.
     """
     geometry, picks = model.geometry.value, np.empty(0, dtype=np.intp)
-    landmarks, embedding = geometry.graphs.landmarks, geometry.embedding
+    landmarks = geometry.graphs.landmarks
     known = landmarks.anchors.landmarks[np.r_[model.labels.counts.groups, asked], 0]
     while len(picks) < n and need.any():
         by_node = np.bincount(nodes, need, len(landmarks)).astype(np.float64)
         arguments = by_node, np.unique(known), n - len(picks)
-        if embedding is not None and _exploring(model):
-            chosen = most_representative(embedding[landmarks.points], *arguments)
+        if _exploring(model):
+            chosen = most_representative(_positions(model), *arguments)
         else:
             chosen = most_informative(geometry.graphs.broad, *arguments)
         order = np.lexsort((-need, nodes))  # each landmark's neediest row comes first
