@@ -124,3 +124,13 @@ def test_class_names_need_no_labeled_row(name, content, monkeypatch, tmp_path):
     assert column("prediction") == TRUTH
     with pytest.raises(ValueError, match="Pass --text"):
         classify(cells(), "--classes", name)
+
+
+@pytest.mark.parametrize("levels", [["NA", "EU", None], [" x", "y ", "z"], [1.0, 2.0, None]])
+def test_categories_that_were_fitted_in_python_are_recognised_in_text(levels):
+    frame = pd.DataFrame({"x": np.arange(60.0) % 7, "kind": pd.Categorical(levels * 20)})
+    lv.save(model := lv.ClusterTreeClassifier().fit(frame, LABELS), "model.lv")
+    frame.to_csv("t.csv", index=False)
+    run("predict", "model.lv", "t.csv", "-o", "out.csv")
+    expected = model.explain(frame).confidence
+    np.testing.assert_allclose(np.array(column("confidence"), float), expected, atol=1e-4)

@@ -155,3 +155,28 @@ def test_a_measurement_is_no_label():
         classify(extended("dose", np.linspace(0, 9, 60).round(2)), "--label", "dose")
     with pytest.raises(ValueError, match=r"looks like an id.*--label"):
         classify([["x", "label"], *([row / 7, f"cell{row}"] for row in range(300))])
+
+
+@pytest.mark.parametrize("rows", [ORDER, np.arange(9)[::-1]], ids=["shuffled", "short"])
+@pytest.mark.parametrize(
+    "keys",
+    [np.arange(60) / 8, pd.date_range("2024", periods=60, freq="12h")],
+    ids=["fractions", "times"],
+)
+def test_keys_that_parquet_and_text_spell_differently_are_joined(table, keys, rows):
+    table.assign(key=keys)[["key", "width", "mass"]].to_parquet("t.parquet")
+    table.assign(key=keys).loc[rows, ["key", "label"]].to_csv("y.csv", index=False)
+    assert predicted("--labels", "y.csv", "--ignore", "key", table="t.parquet") == TRUTH
+
+
+@pytest.mark.parametrize("kind", ["csv", "parquet"])
+def test_a_sorted_index_beside_the_table_s_shuffled_one_is_refused(table, kind):
+    getattr(table.loc[ORDER, ["width", "mass"]], f"to_{kind}")(f"t.{kind}")
+    table.label.to_csv("y.csv")
+    with pytest.raises(ValueError, match="another order"):
+        predicted("--labels", "y.csv", table=f"t.{kind}")
+
+
+def test_the_ids_of_a_small_table_are_no_classes():
+    with pytest.raises(ValueError, match="looks like an id"):
+        classify(cells(), "--label", "id")

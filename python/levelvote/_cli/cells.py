@@ -1,6 +1,7 @@
 """From cells to numbers. A spelling that could mean two numbers means none."""
 
 import json
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -109,11 +110,17 @@ def booleans(cells: pa.Array) -> pa.Array:
     return pc.index_in(words, pa.array(["false", "true"])).cast(pa.bool_())
 
 
-def categories(cells: pa.ChunkedArray) -> pa.Array:
-    """The cells as tidy text, or null where they are missing."""
+def categories(cells: pa.ChunkedArray, levels: Any = ()) -> pa.Array:
+    """The cells as tidy text, or null where they are missing.
+
+    A model's `levels` come first: one fitted in Python may know "NA" as a word, or 1.0 as "1".
+    """
     encoded = texts(cells).dictionary_encode()
     words = pc.utf8_normalize(pc.utf8_trim_whitespace(encoded.dictionary), "NFC")
-    return pc.if_else(are_missing(words), None, words).take(encoded.indices).dictionary_encode()
+    tidy, known = pc.if_else(are_missing(words), None, words), pa.array(levels, pa.string())
+    for spelling in (pc.replace_substring_regex(words, r"^(-?\d+)[.,]0+$", r"\1"), words):
+        tidy = pc.if_else(pc.is_in(spelling, known), spelling, tidy)
+    return tidy.take(encoded.indices).dictionary_encode()
 
 
 def vector_width(cells: pa.Array) -> int:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,7 @@ class Features:
     """Columns of a `table` with their `kinds`, and perhaps an `embedding` of its rows.
 
     The model knows them by the `titles`, or by position if there are none. It may need each cell
-    to be filled, which is `complete`.
+    to be filled, which is `complete`, and may know the `levels` of its categories.
     """
 
     table: Table
@@ -33,6 +33,7 @@ class Features:
     metric: str
     skip_bad_rows: bool
     complete: bool = False
+    levels: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def text(self) -> Sequence[str]:
@@ -46,9 +47,9 @@ class Features:
 
     def read(self, rows: pa.Table, start: int = 0) -> tuple[Any, Bools]:
         """Which of the rows from `start` on can be used, after those as a frame or an array."""
-        comma, usable = self.table.dialect.decimal_comma, np.ones(len(rows), dtype=bool)
+        usable = np.ones(len(rows), dtype=bool)
         columns, faults = {}, {}
-        read = in_threads(lambda name: _READERS[self.kinds[name]](rows[name], comma), self.kinds)
+        read = in_threads(lambda name: self._column(name, rows[name]), self.kinds)
         for (name, kind), found in zip(self.kinds.items(), read, strict=True):
             columns[name], faults[name] = found
             if self.complete and kind == NUMBER:
@@ -69,6 +70,12 @@ class Features:
             return X if usable.all() else X[usable], usable
         frame = pa.table(list(map(_arrow, parts)), list(self.titles))
         return frame if usable.all() else frame.filter(usable), usable
+
+    def _column(self, name: str, column: pa.ChunkedArray) -> tuple[Any, Bools]:
+        """The column's values, and which of them cannot be read."""
+        if self.kinds[name] == CATEGORY:
+            return cells.categories(column, self.levels.get(name, ())), np.zeros(len(column), bool)
+        return _READERS[self.kinds[name]](column, self.table.dialect.decimal_comma)
 
     def _faults(self, rows: pa.Table, columns: Mapping[str, Any]) -> list[tuple[Bools, str]]:
         faults, arrays = [], [part for part in columns.values() if isinstance(part, np.ndarray)]
@@ -126,10 +133,6 @@ def _numbers(column: pa.ChunkedArray, comma: bool | None) -> tuple[Any, Bools]:
     return values.astype(np.float32) if column.type == pa.float32() else values, faults
 
 
-def _categories(column: pa.ChunkedArray, _: bool | None) -> tuple[pa.Array, Bools]:
-    return cells.categories(column), np.zeros(len(column), dtype=bool)
-
-
 def _booleans(column: pa.ChunkedArray, _: bool | None) -> tuple[pa.Array, Bools]:
     values = cells.booleans(plain := cells.plain(column))
     return values, np.asarray(values.is_null()) & ~cells.are_missing(plain)
@@ -140,7 +143,7 @@ def _vectors(column: pa.ChunkedArray, _: bool | None) -> tuple[Any, Bools]:
     return values, ~np.isfinite(values).all(axis=1) & np.asarray(column.is_valid())
 
 
-_READERS = {NUMBER: _numbers, CATEGORY: _categories, BOOLEAN: _booleans, VECTOR: _vectors}
+_READERS = {NUMBER: _numbers, BOOLEAN: _booleans, VECTOR: _vectors}
 
 
 def _arrow(part: Any) -> pa.Array:

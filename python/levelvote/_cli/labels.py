@@ -85,7 +85,7 @@ def gather_labels(
         texts, used = np.array(source.texts, dtype=object), np.bincount(source.codes)
         given = ~cells.are_missing(pa.array(source.texts)) & (texts != "-1")
         with _in_options(source.table.path):
-            refuse_measurements(texts[given], used[given], len(rows))
+            refuse_measurements(texts[given], used[given], len(rows), for_new_rows=optional)
     spelling = Spelling(counts, rules, lambda text: _where(sources, text), known)
     classes, asked = np.full(len(rows), None, dtype=object), np.zeros(len(rows), dtype=bool)
     labeled = asked.copy()

@@ -21,6 +21,11 @@ ROW_COLUMN = "levelvote_row"
 
 _SAMPLE = 1000
 _INDEXES = ("column1", "index", "Unnamed: 0", "__index_level_0__")  # as pandas titles them
+_SHORT_FORMS = (
+    (r"^0*(\d+?)([.,]0+)?$", r"\1"),
+    (r"^(\d{4}-\d\d-\d\d)[ T]([\d:]{8}(\.\d*[1-9])?)\.?0*(Z|\+00:?00)?$", r"\1 \2"),
+    (r" 00:00:00$", ""),
+)
 
 _REORDERED = "Put the table back in its order, or match the rows by a column of ids with --id."
 
@@ -46,13 +51,15 @@ class _Shared:
 
     @cached_property
     def keys(self) -> tuple[pa.Array, pa.Array]:
-        """Both sides without what a spreadsheet changes: 007 and 7.0 are 7, unless both occur."""
+        """Both sides without what a spreadsheet changes: 007 and 7.0 are 7, unless both occur.
+
+        Likewise a time loses the zeros at its end.
+        """
         ours, theirs = (pc.utf8_trim(side, " \t'") for side in (self.ours, self.theirs))
         if pc.is_in(ours, theirs).false_count:
-            whole = [
-                pc.replace_substring_regex(side, r"^0*(\d+?)([.,]0+)?$", r"\1")
-                for side in (ours, theirs)
-            ]
+            whole = [ours, theirs]
+            for pattern, short in _SHORT_FORMS:
+                whole = [pc.replace_substring_regex(side, pattern, short) for side in whole]
             if len(whole[1].unique()) == len(theirs.unique()):
                 return whole[0], whole[1]
         return ours, theirs
@@ -76,6 +83,12 @@ class _Shared:
         dates = cells.matching(self.theirs[:_SAMPLE], cells.DATE).any()
         return bool(ID_NAME.search(self.name) or (words and not dates) or self.is_familiar)
 
+    @cached_property
+    def is_reordered(self) -> bool:
+        """Whether most entries have a value of the table, but not that of the row beside them."""
+        beside = np.arange(len(self.ours)).clip(max=len(self.theirs) - 1)
+        return bool(np.mean(self.differs(beside) & (self.rows >= 0)) > 0.5)
+
     def differs(self, rows: Positions) -> Bools:
         """Which entries have another value than their row."""
         return np.asarray(pc.not_equal(self.keys[0], self.keys[1].take(rows)))
@@ -89,11 +102,13 @@ def match_rows(file: Table, entries: pa.Table, target: Target) -> Positions:
     table, rows, features, id = target
     key = id and check_ids(table, rows, id)
     partners = _partners(file, entries, table, rows)
-    shared = [
-        _Shared(own, _as_keys(entries[name]), _as_keys(rows[own]))
-        for name, own in partners.items()
-        if own == key or not _has_fractions(rows[own], table)
-    ]
+    shared = []
+    for name, own in partners.items():
+        if own == key or not _has_fractions(rows[own], table):
+            shared.append(_Shared(own, _as_keys(entries[name]), _as_keys(rows[own])))
+        elif own not in features:  # which are compared below, with room for rounding
+            both = _Shared(own, _as_fractions(entries[name], file), _as_fractions(rows[own], table))
+            shared += [both] * both.is_reordered
     if named := [column for column in shared if column.name == key]:
         return _join(file, table, named[0])
     if file.matches(ROW_COLUMN):
@@ -104,8 +119,9 @@ def match_rows(file: Table, entries: pa.Table, target: Target) -> Positions:
     elif key:
         raise ValueError(f'{file.path} has no column "{key}". Add it, or leave out --id.')
     else:
+        vouched = any(own in features for own in partners.values())
         found = _unnumbered(file, len(entries), table, len(rows), shared)
-        for name in entries.column_names * (not partners):
+        for name in entries.column_names * (all(map(_counts_lines, shared)) and not vouched):
             if name in _INDEXES or ID_NAME.search(name):
                 _refuse_shuffled(file, entries[name], name, table, rows)
     for name, own in partners.items():
@@ -160,6 +176,13 @@ def _as_keys(column: pa.ChunkedArray) -> pa.Array:
     return cells.texts(column)
 
 
+def _as_fractions(column: pa.ChunkedArray, table: Table) -> pa.Array:
+    """The cells as text, with one spelling for each number."""
+    return cells.texts(
+        pa.array(cells.numbers(column, table.dialect.decimal_comma), from_pandas=True)
+    )
+
+
 def _refuse_shuffled(
     file: Table, column: pa.ChunkedArray, name: str, table: Table, rows: pa.Table
 ) -> None:
@@ -167,10 +190,14 @@ def _refuse_shuffled(
     ids = _as_keys(column)
     if len(ids) != len(rows) or not _is_unique(ids):
         return
-    others = [_as_keys(rows[own]) for own in columns_holding(ids, rows)]
+    others = {own: _as_keys(rows[own]) for own in columns_holding(ids, rows)}
     values = cells.numbers(ids, False)
-    counts = np.all(np.diff(np.sort(values)) == 1)
-    if (others or counts) and ids not in others and not np.all(np.diff(values) == 1):
+    if np.all(np.diff(values) == 1):  # a new index, unless the table's own has the same keys
+        indexes = (others[own] for own in _INDEXES if own in others)
+        doubtful = any(_is_unique(it) and not pc.is_in(ids, it).false_count for it in indexes)
+    else:
+        doubtful = bool(others or np.all(np.diff(np.sort(values)) == 1))
+    if doubtful and ids not in others.values():
         raise ValueError(
             f'The column "{name}" of {file.path} suggests another order than that of {table.path}. '
             "Give it the title of the table's column of ids, or delete it if the order is the same."

@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from levelvote._cli.columns import NUMBER, VECTOR, choose_features
+from levelvote._cli.columns import CATEGORY, NUMBER, VECTOR, choose_features
 from levelvote._cli.features import Features
 from levelvote._cli.fitting import Problem, method_of, roles_of
 from levelvote._cli.matching import Target
@@ -85,4 +85,6 @@ def features_for(model: FittedModel, table: Table, rows: pa.Table, job: Job) -> 
     metric, skip = data.space.metric, bool(wishes.skip_bad_rows)
     complete = metric == "haversine" or not data.origin.mixed
     kinds = dict(zip(names, holds, strict=False))
-    return Features(table, kinds, embedding, titles, metric, skip, complete)
+    categories = (name for name, kind in kinds.items() if kind == CATEGORY)
+    levels = dict(zip(categories, data.encoding.levels if data.encoding else (), strict=False))
+    return Features(table, kinds, embedding, titles, metric, skip, complete, levels)

@@ -39,8 +39,13 @@ def refuse_placeholders(
         )
 
 
-def refuse_measurements(names: NDArray[Any], counts: NDArray[np.intp], n_rows: int) -> None:
-    """Refuse a column of ids or measurements, each value of which would be a class."""
+def refuse_measurements(
+    names: NDArray[Any], counts: NDArray[np.intp], n_rows: int, *, for_new_rows: bool = True
+) -> None:
+    """Refuse a column of ids or measurements, each value of which would be a class.
+
+    A small table of one row for each class makes sense only as a model `for_new_rows`.
+    """
     n_labeled = int(counts.sum())
     if len(names) <= _MANY_FRACTIONS or n_labeled < _NEARLY_ALL * n_rows:
         return
@@ -50,7 +55,7 @@ def refuse_measurements(names: NDArray[Any], counts: NDArray[np.intp], n_rows: i
             f"{found}, all numbers, so it looks like a measurement. Pass the column of classes. "
             "If these are classes, number them 0, 1, 2 and so on, or give them names."
         )
-    if len(names) > max(_MANY_CLASSES, _NEARLY_ALL * n_labeled):
+    if len(names) > max(_MANY_CLASSES * for_new_rows, _NEARLY_ALL * n_labeled):
         raise ValueError(
             f"{found}, so it looks like an id. Pass the column of classes. If these are classes, "
             "fit them together with the unlabeled rows."

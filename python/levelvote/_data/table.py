@@ -1,5 +1,6 @@
 """Rows as they come: arrays with blanks, sparse matrices, and frames with columns of any kind."""
 
+import unicodedata
 from collections.abc import Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
@@ -233,7 +234,8 @@ def _as_number(cell: Any) -> float:
 
 def _as_word(name: object, cell: object) -> str:
     if cell is None or isinstance(cell, str | bytes):
-        return cell.decode(errors="replace") if isinstance(cell, bytes) else cell or ""
+        text = cell.decode(errors="replace") if isinstance(cell, bytes) else cell or ""
+        return unicodedata.normalize("NFC", text.strip())
     if isinstance(cell, float) and cell.is_integer():  # a blank turns integers into floats
         return str(int(cell))
     if isinstance(cell, Real | Decimal | np.bool_) or type(cell).__name__ == "Interval":
