@@ -37,7 +37,7 @@ SMALLEST_CLASS = 20
 ROWS = 10_000  # the graph peers need minutes beyond this; the `full` suite has no cap
 DRAWS = 5
 # No constant of ClusterTreeClassifier was chosen on these.
-SET_ASIDE = {*SUITES["real"][2::3], *SUITES["shapes"][2::3]}
+SET_ASIDE = {*EMBEDDINGS[-2:], *TABLES[-5:]}
 
 
 def load(data: Path, name: str, rows: int | None = None) -> tuple[Points, Labels]:

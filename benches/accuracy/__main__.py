@@ -3,6 +3,7 @@
 python -m benches.accuracy real --data DIR                   # or shapes, full, plenty, keel
 python -m benches.accuracy real --data DIR --store s.json    # keep the scores for next time
 python -m benches.accuracy real --data DIR --run level-set no-vote
+python -m benches.accuracy tables --data DIR --run forest    # or embeddings; peers to run too
 python -m benches.accuracy calibration --data DIR
 """
 
@@ -11,10 +12,12 @@ import warnings
 from pathlib import Path
 
 from benches.accuracy import (
+    ablation,
     audit,
     batches,
     confidence,
     level_set,
+    mixed,
     review,
     suggest,
     suites,
@@ -27,6 +30,8 @@ from benches.tasks import SUITES
 
 MEASUREMENTS = {
     "calibration": confidence.calibration,
+    "banking77": mixed.banking77,
+    "random-categories": mixed.random_categories,
     "unseen": confidence.unseen,
     "rare": confidence.rare,
     "approximate": confidence.approximate,
@@ -41,6 +46,7 @@ MEASUREMENTS = {
     "out-of-scope": vote.out_of_scope,
 }
 ON_A_SUITE = {
+    "ablation": ablation.measure,
     "label-check": review.label_check,
     "shares": review.shares,
     "audit": audit.validity,
@@ -56,6 +62,7 @@ def main() -> None:
         "job",
         choices=[
             *SUITES,
+            *mixed.REGIMES_OF,
             *MEASUREMENTS,
             *ON_A_SUITE,
             "suggest",
@@ -76,6 +83,8 @@ def main() -> None:
         parser.error(f"{args.job} needs --data")
     elif args.job in SUITES:
         suites.compare(args.job, args.data, args.run, args.store)
+    elif args.job in mixed.REGIMES_OF:
+        show(mixed.compare(args.data, args.job, args.run or []))
     elif args.job in ON_A_SUITE:
         show(ON_A_SUITE[args.job](args.data, args.suite))
     elif args.job == "text-models":

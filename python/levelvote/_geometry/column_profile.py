@@ -12,7 +12,7 @@ from levelvote._typing import Bools, Floats, Rows
 _SAMPLE = 2000
 _FEW_VALUES = 12
 _LEAST_REPEATS = 4  # of each value on average, or any column of a tiny table would be discrete
-_EMBEDDING_COLUMNS = 16
+_DIRECTION_COLUMNS, _MANY_COLUMNS = 16, 100
 
 
 class ColumnProfile(Record):
@@ -21,7 +21,8 @@ class ColumnProfile(Record):
     A number's `importance` is 1. A flag's is less the rarer it is, so that the many flags of one
     category count about as much as a few numbers. `variances` are those in the view.
     `discreteness` is the share of the importance that lies in columns of few values. Points that
-    are `directions` in many dimensions have no column that means something alone.
+    are `directions` in many dimensions have no column that means something alone. They are taken
+    to be `embedded`, as are points in very many columns without ties.
     """
 
     view: View
@@ -30,6 +31,7 @@ class ColumnProfile(Record):
     flags: Bools
     discreteness: float
     directions: bool
+    embedded: bool
 
     @classmethod
     def measure(cls, points: Rows) -> Self:
@@ -46,5 +48,7 @@ class ColumnProfile(Record):
         counted = importance * ~faint
         discreteness = float(counted @ discrete / (counted.sum() + 1e-9))
         lengths = np.hypot.reduce(sample[:: len(sample) // 50 + 1], axis=1)
-        directions = len(centre) >= _EMBEDDING_COLUMNS and bool(np.allclose(lengths, 1, atol=1e-3))
-        return cls(view, view(sample).var(axis=0), importance, flags, discreteness, directions)
+        directions = len(centre) >= _DIRECTION_COLUMNS and bool(np.allclose(lengths, 1, atol=1e-3))
+        embedded = directions or np.count_nonzero(n_values > 0.9 * len(sample)) >= _MANY_COLUMNS
+        traits = discreteness, directions, bool(embedded)
+        return cls(view, view(sample).var(axis=0), importance, flags, *traits)

@@ -82,10 +82,10 @@ def _examine(
     loss = -np.log(proba[np.arange(len(tested)), labels.codes[tested]]).sum()
     columns, width = graphs.columns, graphs.landmarks.centred.shape[1]
     lone = np.count_nonzero(~labels.testable) / labels.n_classes
-    traits = 1, columns.discreteness, np.log(width / 10), columns.directions, lone
+    traits = 1, columns.discreteness, np.log(width / 10), columns.embedded, lone
     prior = np.dot(settings.PRIORS[name], traits) + settings.SETTING_PRIORS[setting]
     scores = _shifted(name, scores, cut_ratio, columns.discreteness, labels.shares)
-    return Member(name, scores, scores.at_landmarks.argmax(axis=1), prior, margin, cut_ratio, loss)
+    return Member(name, scores, classes, prior, margin, cut_ratio, loss)
 
 
 def _merits(members: list[Member], graphs: LandmarkGraphs) -> Floats:

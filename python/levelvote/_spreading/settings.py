@@ -46,14 +46,14 @@ LEAST_SHARE = 0.01
 SHIFT_DECAY = 4.0  # with the variance of the labels' shares: uneven ones were drawn at random
 
 # The experts' weights. An expert's prior log-weight is the product of its row with: 1, the
-# columns' discreteness, log(dimensions / 10), whether the rows are directions, and the share of
+# columns' discreteness, log(dimensions / 10), whether the rows are embeddings, and the share of
 # the classes that have only one label.
 PRIORS = {
     "fine graph": (0.0, -0.9, 0.0, 0.0, -0.6),
     "broad graph": (0.0, 0.0, 0.0, 0.0, 0.0),
-    "class means": (-0.4, 0.0, 2.3, 2.5, -0.3),
-    "forest": (3.6, 1.8, 0.0, 0.0, -2.0),
-    "linear": (2.3, 2.8, 0.0, 0.0, -2.7),
+    "class means": (-0.4, 3.0, 1.3, 4.3, -1.0),
+    "forest": (3.6, 1.8, 0.0, 0.0, -2.7),
+    "linear": (2.3, 2.8, 0.0, 0.0, -3.2),
     "neighbors": (2.0, 0.0, 0.0, 0.0, 0.0),
 }
 SETTING_PRIORS = (0.0, 1.5, 0.55, -1.2)  # for each of the GRAPH_NOISES
