@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from levelvote._core import kneighbors
 from levelvote._geometry.column_profile import ColumnProfile
 from levelvote._geometry.graph import Graph
 from levelvote._geometry.landmarks import Landmarks
@@ -16,9 +17,9 @@ from levelvote._typing import Floats, Ids, Rows
 
 _FINE_NEIGHBORS, _BROAD_NEIGHBORS = 8, 16
 _OUTLIER_RADIUS = 3.0  # in radii of a neighbourhood
-_SMOOTHING_STEPS = 8
-_RESTART = 0.15  # the chance that a walk returns to its start at each step
-_OWN_SHARE = 0.1
+_SMOOTHING_STEPS = 6
+_RESTART = 0.2  # the chance that a walk returns to its start at each step
+_OWN_SHARE = 0.2
 
 
 class LandmarkGraphs(Record):
@@ -52,7 +53,7 @@ class LandmarkGraphs(Record):
 
     @cached
     def directions(self) -> NDArray[np.float32]:
-        """The landmarks' directions from their mean, smoothed by a walk on the fine graph."""
+        """The landmarks' directions from their mean, smoothed among neighbours."""
         own = self._own_directions(self.landmarks.rows)
         return unit_rows(_OWN_SHARE * own + (1 - _OWN_SHARE) * unit_rows(self.smooth(own)))
 
@@ -71,21 +72,32 @@ class LandmarkGraphs(Record):
 
     @cached
     def _wide_view(self) -> View:
-        return wider_view(
-            self.landmarks.centring, self.landmarks.rows, projected=self.landmarks.residual > 0
-        )
+        return wider_view(self.landmarks.centring, self.landmarks.rows, widen=self._is_narrow)
+
+    @property
+    def _is_narrow(self) -> bool:
+        """Whether the graphs lack axes of an embedding, whose minor ones part similar classes."""
+        return self.columns.embedded and self.landmarks.residual > 0 and len(self.landmarks) > 1
 
     def smooth(self, own: NDArray[np.float32]) -> NDArray[np.float32]:
-        """A row of values for each landmark, averaged along random walks on the fine graph."""
-        nearest, smooth = self.fine.neighbors, own
-        starts = np.arange(len(own) + 1) * nearest.shape[1]
-        entries = np.ones(nearest.size, dtype=np.float32), nearest.ravel(), starts
-        edges = csr_array(entries, shape=(len(own), len(own)))
-        edges = edges + edges.T
-        onward = (1 - _RESTART) / edges.sum(axis=1)[:, None]
+        """A row of values for each landmark, averaged along random walks among its neighbours."""
+        smooth = own
         for _ in range(_SMOOTHING_STEPS):
-            smooth = _RESTART * own + onward * (edges @ smooth)
+            smooth = _RESTART * own + self._walk @ smooth
         return smooth
+
+    @cached
+    def _walk(self) -> csr_array:
+        """The chance of a step from one landmark to another."""
+        nearest, weights = self.fine.neighbors, np.ones(self.fine.neighbors.shape)
+        if self._is_narrow:
+            own = self._own_directions(self.landmarks.rows)
+            lengths, nearest = kneighbors(own, min(_BROAD_NEIGHBORS, len(own) - 1))
+            weights = np.exp(-2 * (lengths / (lengths[:, -1:] + 1e-12)) ** 2)
+        starts = np.arange(len(nearest) + 1) * nearest.shape[1]
+        edges = csr_array((weights.ravel(), nearest.ravel(), starts), shape=(len(nearest),) * 2)
+        edges = edges + edges.T
+        return csr_array(edges * ((1 - _RESTART) / edges.sum(axis=1))[:, None], dtype=np.float32)
 
     def cut_ratio(self, classes: NDArray[np.intp], n_classes: int) -> float:
         """The chance that a step in the broad graph leaves a class, averaged over the classes.

@@ -13,7 +13,7 @@ from levelvote._typing import Bools, Floats, Ids, Rows
 
 FEW_COLUMNS = 40  # further principal axes cost time, and most add more noise than signal
 _MAX_AXES = 256
-_WIDE_AXES, _MAX_EIGEN_COLUMNS = 160, 800
+_WIDE_AXES = 160
 _KEPT_VARIANCE = 0.75
 _SAMPLE = 2000
 _LINEAR_RANGE = 2.0  # in typical deviations; beyond it, the whitened view is logarithmic
@@ -63,15 +63,15 @@ def centring_view(points: Rows) -> tuple[View, float]:
     return View(centre, scale, False, np.ascontiguousarray(axes.T)), max(residual, 1e-300)
 
 
-def wider_view(centring: View, rows: Rows, *, projected: bool) -> View:
-    """`centring` about the mean of the `rows`, on more principal axes than a search can afford."""
+def wider_view(centring: View, rows: Rows, *, widen: bool) -> View:
+    """`centring` about the mean of the `rows`, and on more principal axes if asked to `widen`."""
     offsets = (rows[stride(len(rows), 2 * _SAMPLE)] - centring.centre) / centring.scale
     offsets /= np.maximum(np.linalg.norm(offsets, axis=1, keepdims=True) / 3, 1)  # outliers
     view = replace(centring, centre=centring.centre + centring.scale * offsets.mean(axis=0))
-    if not projected or offsets.shape[1] > _MAX_EIGEN_COLUMNS:
+    if not widen:
         return view
     offsets -= offsets.mean(axis=0)
-    axes = np.linalg.eigh(offsets.T @ offsets)[1][:, : -_WIDE_AXES - 1 : -1]
+    axes = _leading_axes(offsets, _WIDE_AXES)[1].T
     return replace(view, axes=np.ascontiguousarray(axes))
 
 
@@ -108,16 +108,25 @@ def whitening_view(centred: Floats, *, projected: bool) -> View:
 
 def _principal_axes(offsets: Floats) -> Floats:
     """As rows: `FEW_COLUMNS` of them, or as many more as it takes to keep most of the variance."""
-    from sklearn.utils.extmath import randomized_svd
-
     wanted = _KEPT_VARIANCE * np.einsum("ij,ij->", offsets, offsets)
     for most in (FEW_COLUMNS, _MAX_AXES):
-        count = min(most, *offsets.shape)
-        _, deviations, axes = randomized_svd(offsets, count, n_iter=2, random_state=0)
-        needed = int(np.searchsorted(np.cumsum(deviations**2), wanted)) + 1
-        if needed <= count:
+        variances, axes = _leading_axes(offsets, most)
+        needed = int(np.searchsorted(np.cumsum(variances), wanted)) + 1
+        if needed <= len(axes):
             break
     return np.asarray(axes[: max(needed, FEW_COLUMNS)])
+
+
+def _leading_axes(offsets: Floats, count: int) -> tuple[Floats, Floats]:
+    """The sums of squares along the first principal axes, and those (Halko et al., 2011)."""
+    start = np.random.default_rng(0).normal(size=(offsets.shape[1], count + 10))
+    basis = np.linalg.qr(start)[0]
+    for _ in range(3 if len(start) > count + 10 else 0):
+        basis = np.linalg.qr(offsets.T @ (offsets @ basis))[0]
+    projected = offsets @ basis
+    variances, axes = np.linalg.eigh(projected.T @ projected)
+    count = min(count, *offsets.shape)
+    return variances[::-1][:count], (basis @ axes).T[::-1][:count]
 
 
 def _whitening(scatter: Floats) -> Floats:

@@ -22,7 +22,7 @@ MEANS_LABEL_SHARE = 0.15  # of a mean, which ties it to its labels
 MEANS_SOFTENING = 0.33  # k-means is surer than it is right
 METRIC_FLOOR = 2.0  # times the mean variance: the classes behind the metric are only guesses
 KERNEL_SHARPNESS = 1.5  # wide, as the labels are far apart
-KERNEL_NOISE = 0.25
+KERNEL_NOISE = 0.15
 KERNEL_WEIGHT = 18.0  # log-odds for a unit of the regression
 
 # The forest.
