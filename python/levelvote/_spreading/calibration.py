@@ -35,6 +35,10 @@ def calibrate(ensemble: Ensemble, labels: TrainingSet) -> tuple[float, Floats]:
     backing = equal @ [_backing(it.scores.at_landmarks, it.margin, classes) for it in members]
     leads = np.diff(np.sort(scores[:: len(scores) // 1000 + 1], axis=1)[:, -2:])
     of_graphs = ensemble.weights @ np.char.endswith(names, "graph")
+    of_means, scarcity = (
+        ensemble.weights @ (names == "class means"),
+        np.sqrt(n_classes / len(labels)),
+    )
     likely_slope, wrong_labels, arbitrary = _judge_labels(left_out, codes)
     traits: dict[str, Any] = {
         "constant": 1,
@@ -44,8 +48,10 @@ def calibrate(ensemble: Ensemble, labels: TrainingSet) -> tuple[float, Floats]:
         "disagreement": np.log(1.01 - equal @ agreements),
         "close calls": np.mean(leads < 0.3 * leads.mean()),
         "weight of graphs": of_graphs,
+        "weight of means": of_means,
+        "scarcity with means": scarcity * of_means,
         "clusters are not classes": of_graphs * arbitrary,
-        "scarcity": np.sqrt(n_classes / len(labels)),
+        "scarcity": scarcity,
         "two classes": n_classes == 2,
         "log classes": np.log(n_classes),
         "backing": backing,

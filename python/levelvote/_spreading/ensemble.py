@@ -12,7 +12,7 @@ from levelvote._spreading import settings
 from levelvote._spreading.ellipsoids import ellipsoid_bonus
 from levelvote._spreading.experts import EXPERTS
 from levelvote._spreading.experts.base import Scores, Shifted, TrainingSet
-from levelvote._spreading.probability import probabilities, softmax
+from levelvote._spreading.probability import probabilities, reweighted, softmax
 from levelvote._spreading.rarity import rare_class_penalty
 from levelvote._typing import Floats
 
@@ -114,10 +114,9 @@ def _shifted(
     if classifier is not None:
         ratios = (means + settings.LEAST_SHARE) / (shares + settings.LEAST_SHARE)
         evenness = np.exp(-settings.SHIFT_DECAY * np.var(shares * len(shares)))
-        shifted = Shifted(
-            classifier, ratios ** (evenness * np.interp(discreteness, [0, 1], settings.SHIFTS))
-        )
-        return Scores(shifted.shift(at_landmarks), shifted.shift(left_out), shifted)
+        factors = ratios ** (evenness * np.interp(discreteness, [0, 1], settings.SHIFTS))
+        tables = reweighted(at_landmarks, factors), reweighted(left_out, factors)
+        return Scores(*tables, Shifted(classifier, factors))
     if name.endswith("graph"):
         drift = settings.GRAPH_SHIFT * min(2 * cut_ratio, 1) ** 2 * (means - shares)
         return Scores(at_landmarks - drift, left_out - drift)

@@ -13,7 +13,7 @@ from levelvote._runtime.chunks import chunks
 from levelvote._runtime.record import Record, cached
 from levelvote._spreading import settings
 from levelvote._spreading.experts.base import Classifier
-from levelvote._spreading.probability import probabilities
+from levelvote._spreading.probability import probabilities, reweighted
 from levelvote._typing import Bools, Floats, Ids, Rows
 
 
@@ -21,13 +21,15 @@ class Refinement(Record):
     """Log-odds at a row itself: the `classifiers`' scores times their `coefficients`, plus the
     `offsets` of its anchors, which stand for the other experts. The `noise` is theirs too.
 
-    Unless it applies `everywhere`, it is asked only where a row's anchors disagree.
+    The classes' `factors` bring the probabilities to known shares. Unless it applies `everywhere`,
+    it is asked only where a row's anchors disagree.
     """
 
     classifiers: tuple[Classifier, ...]
     coefficients: Floats
     offsets: Floats
     noise: Floats
+    factors: Floats
     everywhere: bool
 
     def proba(self, rows: Rows, anchors: Anchors) -> Floats:
@@ -38,7 +40,8 @@ class Refinement(Record):
         log_odds = interpolate(steep, self.offsets)
         for classifier, coefficient in zip(self.classifiers, self.coefficients, strict=True):
             log_odds += coefficient * classifier.scores(rows)
-        return probabilities(log_odds, interpolate(steep, self.noise[:, None])[:, 0])
+        noise = interpolate(steep, self.noise[:, None])
+        return reweighted(probabilities(log_odds, noise), self.factors)
 
 
 class Interpolation(Record):

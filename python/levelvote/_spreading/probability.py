@@ -29,6 +29,13 @@ def probabilities(log_odds: Floats, noise: Floats | float) -> Floats:
     return proba
 
 
+def reweighted(proba: Floats, factors: Floats) -> Floats:
+    """Bayes' rule for classes that are more common by these `factors`. Zeros stay zeros."""
+    shifted = proba * factors
+    shifted /= np.einsum("ij->i", shifted)[:, None] + 1e-300
+    return shifted
+
+
 def balancing_factors(
     proba: NDArray[_Real],
     mass: NDArray[_Real],

@@ -19,7 +19,7 @@ from levelvote._spreading.ensemble import Ensemble, combine
 from levelvote._spreading.experts.base import TrainingSet, even_sample
 from levelvote._spreading.interpolation import Interpolation, Refinement
 from levelvote._spreading.outside import Outside, Posterior
-from levelvote._spreading.probability import balancing_factors, probabilities, softmax
+from levelvote._spreading.probability import balancing_factors, probabilities, reweighted
 from levelvote._spreading.prototypes import Prototypes
 from levelvote._spreading.support import fade, landmark_support
 from levelvote._typing import Floats, Ids
@@ -99,9 +99,9 @@ def _calibrated(
     log_odds, left_out = slope * scores, slope * left_out
     exact = landmarks.points[labels.nodes] == labels.points
     log_odds[labels.nodes[exact], labels.codes[exact]] += settings.LABEL_LOG_ODDS
+    proba, factors = probabilities(log_odds, noise), np.ones(labels.n_classes)
     if shares is not None:
-        offsets = np.log(balancing_factors(softmax(log_odds), landmarks.mass, shares))
-        log_odds, left_out = log_odds + offsets, left_out + offsets
+        factors = balancing_factors(proba, landmarks.mass, shares)
     classifiers, coefficients, rest = [], [], log_odds
     for member, weight, coefficient in zip(*ensemble[1:], strict=True):
         if member.scores.classifier and weight >= settings.LEAST_ROW_WEIGHT:
@@ -109,10 +109,12 @@ def _calibrated(
             coefficients.append(slope * coefficient)
             rest = rest - slope * coefficient * member.scores.at_landmarks
     refinement = Refinement(
-        tuple(classifiers), np.array(coefficients), rest, noise, bool(classifiers)
+        tuple(classifiers), np.array(coefficients), rest, noise, factors, bool(classifiers)
     )
-    rule = Interpolation(probabilities(log_odds, noise), refinement)
-    return rule.sparing(landmarks), probabilities(left_out, noise[labels.nodes])
+    rule = Interpolation(reweighted(proba, factors), refinement)
+    return rule.sparing(landmarks), reweighted(
+        probabilities(left_out, noise[labels.nodes]), factors
+    )
 
 
 def _with_unseen(

@@ -73,22 +73,24 @@ CUT_TOLERANCE = 1.25  # by which the ellipsoids may lengthen the borders at no c
 
 # Calibration: two regressions on the traits that `calibrate` measures.
 LOG_SLOPE = {
-    "constant": 0.77,
-    "likely slope": 0.74,
-    "wrong labels": 0.43,  # they made the likely slope too flat
-    "clusters are not classes": -3.4,  # twice the fitted value, as being sure of chance costs most
-    "weighted disagreement": -0.15,
-    "close calls": -1.0,
-    "scarcity": -0.38,
-    "two classes": -0.32,
+    "constant": 0.71,
+    "likely slope": 0.78,
+    "wrong labels": 0.47,  # they made the likely slope too flat
+    "clusters are not classes": -3.7,  # over twice the fit, as being sure of chance costs most
+    "weighted disagreement": -0.22,
+    "close calls": -1.05,
+    "scarcity": -0.56,
+    "two classes": -0.39,
+    "weight of means": -0.5,
+    "scarcity with means": 0.75,  # the unlabeled rows make up for labels
 }
 NOISE_ODDS = {
-    "constant": 4.0,
-    "disagreement": 0.69,
-    "weight of graphs": -3.35,  # they lead only where the borders run through gaps
-    "scarcity": 1.8,
-    "log classes": -1.22,
-    "backing": -4.1,
+    "constant": 3.67,
+    "disagreement": 0.6,
+    "weight of graphs": -3.2,  # they lead only where the borders run through gaps
+    "scarcity": 2.3,
+    "log classes": -1.27,
+    "backing": -4.15,
 }
 ARBITRARY_LOG_ODDS = 2.3  # that the labels have nothing to do with the scores, once one is missed
 BACKING_SHARPNESS = 3.0  # turns scores, in typical margins, into log-odds

@@ -165,7 +165,7 @@ SECTIONS = {
     ),
     "interpolation": Section(Interpolation, "at_landmarks", {"refinement": SECTION}),
     "refinement": Section(
-        Refinement, "coefficients offsets noise everywhere", {"classifiers": SECTION}
+        Refinement, "coefficients offsets noise factors everywhere", {"classifiers": SECTION}
     ),
     "shifted": Section(Shifted, "factors", {"classifier": SECTION}),
     "forest": Section(Forest, "roots nodes thresholds", {"n_classes": N_CLASSES}),

@@ -11,6 +11,7 @@ from levelvote._geometry.landmark_graphs import LandmarkGraphs
 from levelvote._geometry.landmarks import Landmarks
 from levelvote._runtime.record import Record, cached
 from levelvote._spreading import settings
+from levelvote._spreading.probability import reweighted
 from levelvote._typing import Bools, Floats, Ids, Rows
 
 
@@ -93,13 +94,7 @@ class Shifted(Classifier):
 
     def scores(self, rows: Rows) -> Floats:
         """See `Classifier`."""
-        return self.shift(self.classifier.scores(rows))
-
-    def shift(self, proba: Floats) -> Floats:
-        """Apply Bayes' rule to the classifier's probabilities. Zeros stay zeros."""
-        shifted = proba * self.factors
-        shifted /= np.einsum("ij->i", shifted)[:, None] + 1e-300
-        return shifted
+        return reweighted(self.classifier.scores(rows), self.factors)
 
 
 class Scores(NamedTuple):
