@@ -106,3 +106,10 @@ def test_reordered_keys_of_another_dtype_are_refused(own, other):
     y = pd.Series([0, 1, -1, -1, -1, -1], keys.astype(other)[::-1])
     with pytest.raises(ValueError, match="another order"):
         lv.ClusterTreeClassifier().fit(pd.DataFrame(np.eye(6), keys), y)
+
+
+def test_text_is_not_scored_against_numbers():
+    X, truth = blobs()
+    model = lv.ClusterTreeClassifier().fit(X, few_labels(truth, 3))
+    with pytest.raises(ValueError, match="Convert y"):
+        model.score(X, truth.astype(str))

@@ -18,6 +18,11 @@ class Classes(Record):
     names: NDArray[Any]
     marker: Any
 
+    @property
+    def are_text(self) -> bool:
+        """Whether the names are strings."""
+        return self.names.dtype.kind in "UO"
+
     def decode(self, codes: Ids) -> NDArray[Any]:
         """The name of each code, in a dtype that is wide enough for the marker too."""
         names, marker = self.names, np.asarray(self.marker)

@@ -172,6 +172,11 @@ class VotingClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         labeled = codes >= 0
         if not labeled.any():
             raise ValueError("y has no labeled row to score. Pass rows whose class is known.")
+        if len(self.classes_) and classes.are_text != self.model_.classes.are_text:
+            raise ValueError(
+                "One of y and the model's classes holds text, and the other numbers, so no answer "
+                "could be right. Convert y."
+            )
         right = predicted[labeled].astype(object) == classes.names.astype(object)[codes[labeled]]
         return float(np.average(right, weights=None if weights is None else weights[labeled]))
 

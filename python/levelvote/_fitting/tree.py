@@ -59,7 +59,7 @@ class TreeMethod(Method):
         if self.class_vectors is None:
             return labeled, codes
         described = described_classes(self.class_vectors)[0]
-        if len({it.names.dtype.kind in "UO" for it in (labeled, described) if len(it.names)}) > 1:
+        if len({it.are_text for it in (labeled, described) if len(it.names)}) > 1:
             raise ValueError(
                 "One of y and class_vectors names the classes by text, and the other by numbers. "
                 "Use the same names in both."
