@@ -72,11 +72,15 @@ def pynndescent_graphs(X: NDArray[np.float32], _: Judge) -> Attempts:
 
 
 def pipnn_graphs(X: NDArray[np.float32], _: Judge) -> Attempts:
-    """Its recall rises with the number of partitions that it merges."""
+    """Its recall rises with the edges that it keeps, and with the overlap of its partitions."""
     from pipnn import self_knn_graph
 
-    for runs in (1, 2, 3, 4, 6, 9, 14):
-        yield lambda runs=runs: self_knn_graph(X, NEIGHBORS, runs=runs)[0]
+    def graph(edges: int, fanout: int, runs: int) -> NDArray[np.integer]:
+        sizes = {"R": edges, "l_max": edges, "beam_L": edges, "c_min": 64, "c_max": 512}
+        return self_knn_graph(X, NEIGHBORS, fanout=fanout, runs=runs, **sizes)[0]
+
+    for effort in ((16, 1, 1), (12, 2, 1), (16, 2, 1), (32, 2, 1), (64, 2, 1), (64, 2, 3)):
+        yield partial(graph, *effort)
 
 
 PEERS = {"faiss": faiss_graphs, "pynndescent": pynndescent_graphs, "pipnn": pipnn_graphs}
