@@ -8,7 +8,7 @@ from levelvote._data.sample import Queries, stride
 from levelvote._model import FittedModel
 from levelvote._review.acquisition import most_informative, most_representative
 from levelvote._review.batches import in_unlabeled_batches
-from levelvote._spreading.support import MANY_COLUMNS
+from levelvote._spreading.support import are_directions
 from levelvote._typing import Bools, Floats, Ids
 from levelvote._vote.clusters import UNLABELED_CLUSTER, Clusters
 
@@ -76,20 +76,16 @@ def _few_labels(model: FittedModel) -> bool:
 def _exploring(model: FittedModel) -> bool:
     """Whether typical rows still teach more than doubtful ones, as they do longer in embeddings."""
     labels = model.labels.counts
-    if _is_wide(model):
+    if are_directions(model.data.sample.index):
         return labels.n_classes <= 1 or len(labels.codes) < _TYPICAL_LABELS * labels.n_classes
     return model.geometry.value.embedding is not None and len(labels.codes) == labels.n_classes
 
 
-def _is_wide(model: FittedModel) -> bool:
-    return model.data.sample.index.points.shape[1] >= MANY_COLUMNS
-
-
 def _positions(model: FittedModel) -> Floats:
-    """The landmarks in the space to cover: their directions if wide, or else the embedding."""
+    """The landmarks in the space to cover: as directions from their mean, or as embedded."""
     geometry = model.geometry.value
     landmarks = geometry.graphs.landmarks
-    if geometry.embedding is None or _is_wide(model):
+    if geometry.embedding is None or are_directions(model.data.sample.index):
         lengths = np.linalg.norm(landmarks.centred, axis=1, keepdims=True)
         return np.asarray(landmarks.centred / np.maximum(lengths, 1e-12))
     return geometry.embedding[landmarks.points]
@@ -101,7 +97,7 @@ def _uncertainty(model: FittedModel, queries: Queries) -> Floats:
     for chunk, _, (proba, support) in model.posteriors(queries, model.locate(queries)):
         margin = 0.5 if few else np.diff(np.partition(proba, -2)[:, -2:])[:, 0]
         uncertainty[chunk] = np.maximum(1 - margin * support, 1e-9)
-    return np.asarray(uncertainty + _LEAST_UNCERTAINTY * uncertainty.mean()) ** 2
+    return np.asarray(uncertainty + _LEAST_UNCERTAINTY * uncertainty.mean())
 
 
 def _pick(

@@ -13,7 +13,7 @@ from levelvote._data.sample import Queries, stride
 from levelvote._geometry.core_distances import CoreDistances
 from levelvote._geometry.graph import Graph
 from levelvote._geometry.landmark_graphs import LandmarkGraphs
-from levelvote._runtime.record import Record, cached
+from levelvote._runtime.record import Record
 from levelvote._spreading.outside import Posterior
 from levelvote._typing import Floats, Ids
 
@@ -25,7 +25,7 @@ _OUTLIER = 5.0
 _OUT_OF_SCOPE = 1.25
 _SLOPE = 6.0  # log-odds for each deviation
 
-MANY_COLUMNS = 100  # from here on, rows are taken to be embeddings or pixels
+_MANY_COLUMNS = 100  # from here on, rows are taken to be embeddings or pixels
 
 
 def landmark_support(graph: Graph, labeled: Ids) -> Floats:
@@ -55,6 +55,13 @@ def fade(excess: Floats) -> Floats:
     return np.asarray(1 / (1 + np.minimum(excess, 1e3) ** _STEEPNESS))
 
 
+def are_directions(fitted: Index) -> bool:
+    """Whether the points are wide and of length 1, as embeddings are under the cosine metric."""
+    some = fitted.points[stride(len(fitted), 16)].astype(np.float64)
+    wide = some.shape[1] >= _MANY_COLUMNS
+    return wide and bool(np.allclose(np.linalg.norm(some, axis=1), 1, atol=0.01))
+
+
 class DensitySupport(Record):
     """Support by a row's core distance, which fitted and new rows have alike.
 
@@ -76,26 +83,20 @@ class DensitySupport(Record):
         spacing = graphs.landmarks.centring.scale[0] * np.median(graphs.fine.radius)
         return cls(graphs.landmarks.fitted, cores, usual, 2 * float(spacing))
 
-    @cached
-    def _of_directions(self) -> bool:
-        """Whether the points have length 1, as embeddings do under the cosine metric."""
-        some = self.fitted.points[stride(len(self.fitted), 16)].astype(np.float64)
-        return bool(np.allclose(np.linalg.norm(some, axis=1), 1, atol=0.01))
-
     def lower(self, posterior: Posterior, queries: Queries) -> Posterior:
         """The `posterior` of the `queries`, with less support where the data are sparse.
 
         Among embeddings, rows of no class are only a little sparser than the rest. They show
         by being both sparse and unlike any one class.
         """
-        cores, proba, wide = self.cores, posterior.proba, queries.rows.shape[1] >= MANY_COLUMNS
+        cores, proba, wide = self.cores, posterior.proba, queries.rows.shape[1] >= _MANY_COLUMNS
         distances = np.maximum(cores.distances[queries.nearest], queries.distance)
         if wide and (new := queries.distance > 0).any():  # only there is a search worth its time
             distances[new] = self.fitted.core_distances(cores.n_neighbors, queries.rows[new])
         logs, usual = np.log(distances + np.finfo(float).tiny), self.usual[proba.argmax(axis=1)]
         limit = np.maximum(usual + _OUTLIER * cores.deviation, np.log(self.least))
         support = expit(_SLOPE * (limit - logs) / cores.deviation)
-        if wide and self._of_directions:
+        if are_directions(self.fitted):
             doubt = 1.002 - proba.max(axis=1)
             excess = (logs - usual) / cores.deviation - _OUT_OF_SCOPE
             support *= expit(-_SLOPE * excess - np.log(doubt) / 2)
