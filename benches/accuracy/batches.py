@@ -80,7 +80,8 @@ def _with_effect(
 def carry_over(data: Path) -> Results:
     """Fit each sample in turn, with 10 labels per class, background included; predict the rest.
 
-    A row gives the mean over every tenth cell of the other samples, in per cent, and the worst of them.
+    A row gives the mean over the other samples, in per cent, and the worst of them. Every tenth
+    cell of those is predicted.
     """
     X, truth, batch = _samples(data)
     samples = {name: (X[batch == name], truth[batch == name]) for name in np.unique(batch)}
