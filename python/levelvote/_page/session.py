@@ -56,13 +56,15 @@ class Session:
         if action is None:
             raise ValueError(f"There is no call {name}.")
         with self._lock:
-            known = body.pop("known", None)
+            known, patience = body.pop("known", None), body.pop("patience", 0)
+            if patience and self._is_busy():  # so that a vote shows at once, without polling
+                self._lock.wait_for(lambda: known != state.revision(self), patience)
             reply: Json = action(**body) or {}
             if name != "state":
                 self.voter.revision += 1
             if known != state.revision(self):
                 reply["state"] = state.describe(self, body["tab"])
-            return reply | {"busy": self.voter.busy or not self.map.done()}
+            return reply | {"busy": self._is_busy()}
 
     def _positions(self) -> bytes:
         return self.map.result().tobytes()
@@ -179,6 +181,9 @@ class Session:
                 yield
             finally:
                 self.voter.wake(n_rows)
+
+    def _is_busy(self) -> bool:
+        return self.voter.busy or not self.map.done()
 
     def _overtaken(self, row: int) -> Json:
         now = self.labels.name_of(row)

@@ -15,8 +15,9 @@ export class Controller {
   #lost = false;
   #timer;
 
-  constructor(call, { tab, heartbeat }) {
-    Object.assign(this, { call, tab, heartbeat });
+  /** A server may hold a call for `patience` seconds, until it has news. A kernel must not. */
+  constructor(call, { tab, heartbeat, patience = 0 }) {
+    Object.assign(this, { call, tab, heartbeat, patience });
   }
 
   on(topic, listener) {
@@ -35,7 +36,8 @@ export class Controller {
   async refresh() {
     this.stop();
     try {
-      this.#receive(await this.call("state", { tab: this.tab, known: this.state?.revision }));
+      const { tab, patience, state } = this;
+      this.#receive(await this.call("state", { tab, patience, known: state?.revision }));
       if (this.#lost) this.emit("notice", "");
       this.#lost = false;
     } catch (error) {
@@ -124,7 +126,7 @@ export class Controller {
 
   #schedule(busy) {
     this.stop();
-    const delay = busy ? POLL : this.heartbeat;
+    const delay = busy ? (this.patience ? 1 : POLL) : this.heartbeat;
     if (delay) this.#timer = setTimeout(() => this.refresh(), delay);
   }
 }

@@ -15,4 +15,8 @@ async function call(name, body) {
 }
 
 sessionStorage.tab ??= crypto.randomUUID(); // outlives a reload, and so does the tab's undo
-mount(document.body, call, { tab: sessionStorage.tab, heartbeat: 2000 }).root.focus();
+mount(document.body, call, {
+  tab: sessionStorage.tab,
+  heartbeat: 2000,
+  patience: 0.3,
+}).root.focus();
