@@ -1,5 +1,8 @@
 //! Each call under a rising limit on memory. An allocation that nothing guards aborts this test.
 
+// The bindings bring an allocator of their own.
+#![cfg(not(feature = "python"))]
+
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
