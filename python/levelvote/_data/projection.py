@@ -31,6 +31,9 @@ class SparseProjection(Record):
             factors /= np.maximum(_lengths(matrix), np.finfo(np.float64).tiny ** 0.5)
         values = matrix.data * np.repeat(factors, np.diff(matrix.indptr))
         matrix = sparse.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
+        # In an order of their own, the rows' sums round alike however they came.
+        keys = values * np.sin(matrix.indices + 1.0), matrix.indices, matrix.indptr
+        matrix = matrix[np.argsort(sparse.csr_array(keys, shape=matrix.shape).sum(axis=1))]
         used, position = np.unique(matrix.indices, return_inverse=True)
         energy = np.bincount(position, matrix.data**2, len(used))
         heaviest = np.argsort(-energy, kind="stable")[: min(np.count_nonzero(energy), _MAX_COLUMNS)]
