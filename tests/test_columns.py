@@ -198,7 +198,16 @@ def test_a_projection_has_no_axis_beyond_the_rank():
     matrix = sparse.random_array((40, 3000), density=0.02, format="csr", rng=0)
     one, other = (SparseProjection.fit(it, None, unit=False) for it in (matrix, matrix[::-1]))
     assert one.axes.shape[1] == 40
-    np.testing.assert_allclose(one.axes, other.axes, atol=1e-6)
+    np.testing.assert_array_equal(one.axes, other.axes)
     halved = SparseProjection.fit(matrix, np.repeat([1.0, 0.0], 20), unit=False)
     removed = SparseProjection.fit(matrix[:20], None, unit=False)
     np.testing.assert_allclose(halved.axes, removed.axes, atol=1e-6)
+
+
+@pytest.mark.parametrize("more", [{}, {"town": "Oslo", "age": CELLS["age"]}])
+def test_a_new_blank_lowers_the_confidence_only_where_it_matters(more):
+    noise = np.random.default_rng(0).normal(size=(2, N))
+    X = pd.DataFrame({"telling": 9 * TRUTH + noise[0], "idle": noise[1], **more})
+    model = fit(X, min_confidence=0.7)
+    assert np.mean(model.predict(X.assign(telling=np.nan)) == -1) > 0.85
+    assert np.mean(model.predict(X.assign(idle=np.nan)) == TRUTH) > 0.9

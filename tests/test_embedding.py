@@ -116,7 +116,7 @@ def test_the_map_keeps_neighbours_together_despite_an_outlying_column(kind):
 def test_rows_beyond_the_landmarks_and_new_ones_get_places_of_their_own():
     X, truth = clouds(3500, 8)
     model = lv.ClusterTreeClassifier(n_landmarks=400).fit(X[:3000]).model_
-    plane, new = map_rows(model), map_rows(model, model.data.locate(X[3000:]))
+    plane, new = map_rows(model), map_rows(model, model.queries(X[3000:]))
     assert len(np.unique(plane, axis=0)) > 0.95 * len(plane)
     assert KNeighborsClassifier().fit(plane, truth[:3000]).score(new, truth[3000:]) > 0.95
 

@@ -57,7 +57,7 @@ def test_a_fitted_row_is_known_again_in_either_precision(kind, fitted, space):
     X = X.astype(np.float32)
     model = kind(**space).fit(X.astype(fitted), y)
     for asked in (np.float32, np.float64):
-        assert not model.model_.data.locate(X.astype(asked)).distance.any()
+        assert not model.model_.queries(X.astype(asked)).distance.any()
 
 
 @every_model

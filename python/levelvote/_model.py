@@ -11,15 +11,17 @@ from levelvote._core import Hierarchy, gather
 from levelvote._data.batches.batches import Grouping, align_new
 from levelvote._data.counts import Labels
 from levelvote._data.dataset import Dataset
+from levelvote._data.imputation import N_DONORS, N_TRIALS, imputations
 from levelvote._data.keys import index_keys, refuse_reordered
 from levelvote._data.labels import Classes
 from levelvote._data.sample import Queries
+from levelvote._data.table import Table
 from levelvote._geometry.landmark_graphs import LandmarkGraphs
 from levelvote._runtime.chunks import chunks
 from levelvote._runtime.record import Lazy, Record, cached
 from levelvote._spreading.outside import Outside, Posterior
 from levelvote._spreading.support import DensitySupport
-from levelvote._typing import Floats, Ids
+from levelvote._typing import Bools, Floats, Ids
 from levelvote._vote.clusters import REASONS, Clusters, Membership
 
 
@@ -145,12 +147,37 @@ class FittedModel(Record):
 
     def queries(self, X: Any, batch: Any = None) -> Queries:
         """New rows, as queries. A new batch is aligned to the fitted points."""
-        data = self.data
+        table = self.data.read(X)
         if batch is None:
-            return data.locate(X)
+            queries = self.data.locate(table)
+        else:
+            refuse_reordered(index_keys(X), batch=batch)
+            queries = self._aligned(table, batch)
+        blank = self.data.new_blanks(table)
+        return queries if blank is None else self._allow_for(blank, queries)
+
+    def _allow_for(self, blank: Bools, queries: Queries) -> Queries:
+        """Doubt each row as far as other values in its blanks would change its class."""
+        sample, n_classes = self.data.sample, len(self.classes.names)
+        rows, changed = np.flatnonzero(blank.any(axis=1)), np.zeros(len(blank))
+        for chunk in chunks(len(rows), max(N_DONORS, N_TRIALS * blank.shape[1])):
+            own = queries.take(rows[chunk])
+            trials = imputations(own.rows, blank[rows[chunk]], sample.index.points)
+            codes = self.classify(sample.locate(trials.reshape(-1, blank.shape[1])))
+            codes = codes.reshape(trials.shape[:2])
+            changed[rows[chunk]] = np.mean((codes >= 0) & (codes != self.classify(own)[:, None]), 1)
+        # A share of the doubt returns to the row's own class, which must stay the likeliest.
+        doubt = np.minimum(changed * n_classes / max(n_classes - 1, 1), 0.95)
+        if (earlier := self._doubt(queries)) is not None:
+            doubt = 1 - (1 - doubt) * (1 - earlier)
+        # A doubted row is a new one, even if its fills put it on a fitted point.
+        distance = np.maximum(queries.distance, 1e-100 * (changed > 0))
+        return queries._replace(distance=distance, doubt=doubt)
+
+    def _aligned(self, table: Table, batch: Any) -> Queries:
+        data = self.data
         data.space.refuse_to_move()
-        refuse_reordered(index_keys(X), batch=batch)
-        points = data.points_of(data.read(X))
+        points = data.points_of(table)
         grouping = Grouping.read(batch, len(points))
         points, known, risks = align_new(
             points, grouping, data.batches, data.sample.index, data.space

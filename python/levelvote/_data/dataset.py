@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Self
 
+import numpy as np
 from scipy.sparse import issparse
 
 from levelvote._data.batches.batches import Batches, Grouping
@@ -15,7 +16,7 @@ from levelvote._data.scaling import Scale
 from levelvote._data.space import Space
 from levelvote._data.table import NUMBER, Column, Table, read_table
 from levelvote._runtime.record import Record, cached
-from levelvote._typing import Floats, Ids, Rows
+from levelvote._typing import Bools, Floats, Ids, Rows
 
 
 class Origin(Record):
@@ -138,14 +139,25 @@ class Dataset(Record):
             as_rows(table.numbers)
         return self.space.transform((self.encoding or self._fills).transform(table))
 
-    def locate(self, X: Any) -> Queries:
+    def locate(self, table: Table) -> Queries:
         """New rows of no batch, as queries."""
         if self.batches is not None and self.batches.alignment.moved.any():
             raise ValueError(
                 "The fitted batches differ, so an answer depends on the row's batch. Pass "
                 "batch=, with the names of the fit or new ones."
             )
-        return self.sample.locate(self.points_of(self.read(X)))
+        return self.sample.locate(self.points_of(table))
+
+    def new_blanks(self, table: Table) -> Bools | None:
+        """The coordinates of new rows that are blank in a way that the fit never saw, if any."""
+        if issparse(table.numbers) or is_finite(table.numbers):
+            return None
+        width, blank = table.numbers.shape[1], np.isnan(table.numbers)
+        if self.encoding is not None:
+            source = self.encoding.layout.source
+            blank &= ~np.isin(source[:width], source[self.encoding.flagged])
+        n_derived = self.sample.index.points.shape[1] - width
+        return np.pad(blank, ((0, 0), (0, n_derived))) if blank.any() else None
 
     @cached
     def _fills(self) -> Encoding:

@@ -13,7 +13,8 @@ from levelvote._typing import Floats, Ids, Rows
 class Queries(NamedTuple):
     """Transformed `rows`, each with its `nearest` fitted point and the `distance` to it.
 
-    `doubt` is the chance that a row's batch was aligned wrongly, if it is not the nearest point's.
+    `doubt` is the chance that a row is misplaced, by its batch's map or by the fills of its blanks,
+    if that is not the nearest point's.
     """
 
     rows: Rows
