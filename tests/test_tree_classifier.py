@@ -219,3 +219,12 @@ def test_labels_beyond_the_bound_on_tables_are_still_left_out(monkeypatch):
     X, truth = blobs()
     rows, left_out = lv.ClusterTreeClassifier().fit(X, truth).left_out_proba()
     np.testing.assert_array_equal(left_out.argmax(axis=1), truth[rows])
+
+
+def test_clean_clusters_on_a_line_among_columns_of_noise():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(3, size=3000)
+    X = rng.normal(size=(3000, 32)) + 12 * np.eye(32)[0] * truth[:, None]
+    model = lv.ClusterTreeClassifier().fit(X, few_labels(truth))
+    assert model.expert_weights_["fine graph"] > 0.5
+    np.testing.assert_array_equal(model.transduction_, truth)

@@ -3,6 +3,7 @@
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from levelvote._core import Laplacian, kneighbors
 from levelvote._data.sample import stride
@@ -50,6 +51,13 @@ class Graph(Record):
     def nodes(self) -> Ids:
         """All of them."""
         return np.arange(len(self.neighbors), dtype=np.int32)
+
+    @cached
+    def steps(self) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
+        """A column for each node: its `neighbors`, and the chance of a step to each."""
+        weights = self.weights[: self.neighbors.size].reshape(self.neighbors.shape).T
+        chances = np.ascontiguousarray(weights / weights.sum(axis=0), dtype=np.float32)
+        return np.ascontiguousarray(self.neighbors.T, dtype=np.intp), chances
 
     @cached
     def laplacian(self) -> Laplacian:

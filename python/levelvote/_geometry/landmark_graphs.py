@@ -17,6 +17,7 @@ from levelvote._typing import Floats, Ids, Rows
 
 _FINE_NEIGHBORS, _BROAD_NEIGHBORS = 8, 16
 _OUTLIER_RADIUS = 3.0  # in radii of a neighbourhood
+_FINE_CUT_FACTOR = 4.0
 _SMOOTHING_STEPS = 6
 _RESTART = 0.2  # the chance that a walk returns to its start at each step
 _OWN_SHARE = 0.2
@@ -99,21 +100,21 @@ class LandmarkGraphs(Record):
         edges = edges + edges.T
         return csr_array(edges * ((1 - _RESTART) / edges.sum(axis=1))[:, None], dtype=np.float32)
 
-    def cut_ratio(self, classes: NDArray[np.intp], n_classes: int) -> float:
-        """The chance that a step in the broad graph leaves a class, averaged over the classes.
+    def cut_ratio(
+        self, classes: NDArray[np.intp], n_classes: int, least: Floats | float = 0.0
+    ) -> float:
+        """The chance that a step in a graph leaves a class, averaged over the classes.
 
         This is the normalised cut of Shi and Malik (2000). It is low if the borders run through
-        gaps. A class with no landmark is all border.
+        gaps. A class with no landmark is all border. The broad graph judges, unless the fine one
+        shows a far clearer gap, as it does where whitening has closed one. No class counts
+        for less than its `least`.
         """
-        codes, (neighbors, chances) = classes.astype(np.int32), self._steps
-        leaving = np.einsum("ij,ij->j", codes.take(neighbors) != codes, chances)
-        borders, sizes = (np.bincount(classes, it, n_classes) + 0.1 for it in (leaving, None))
-        return float(np.sum(borders / sizes) / n_classes)
+        codes, sizes = classes.astype(np.int32), np.bincount(classes, None, n_classes) + 0.1
 
-    @cached
-    def _steps(self) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
-        """A column for each landmark: its neighbours, and the chance of a step to each."""
-        neighbors = self.broad.neighbors
-        weights = self.broad.weights[: neighbors.size].reshape(neighbors.shape).T
-        chances = np.ascontiguousarray(weights / weights.sum(axis=0), dtype=np.float32)
-        return np.ascontiguousarray(neighbors.T, dtype=np.intp), chances
+        def of_graph(neighbors: NDArray[np.intp], chances: NDArray[np.float32]) -> float:
+            leaving = np.einsum("ij,ij->j", codes.take(neighbors) != codes, chances)
+            ratios = (np.bincount(classes, leaving, n_classes) + 0.1) / sizes
+            return float(np.maximum(ratios, least).sum() / n_classes)
+
+        return min(of_graph(*self.broad.steps), _FINE_CUT_FACTOR * of_graph(*self.fine.steps))

@@ -49,11 +49,11 @@ def ellipsoid_probabilities(points: Floats, classes: NDArray[np.intp], n_classes
     pooled += (settings.ROUND_SHARE * pooled.trace() / dim + 1e-12) * np.eye(dim)
     own = (scatters + 2 * dim * pooled) / (sizes[present, None, None] + 2 * dim)
     whitenings = np.linalg.inv(np.linalg.cholesky(own + settings.POOLED_SHARE * (pooled - own)))
-    columns = np.ascontiguousarray(points.T)
+    columns = np.ascontiguousarray(points.T, dtype=np.float32)
     logs = np.full((n_classes, len(points)), -np.inf)
     for code, mean, whitening in zip(present, means, whitenings, strict=True):
-        white = whitening @ columns
-        white -= (whitening @ mean)[:, None]
+        white = whitening.astype(np.float32) @ columns
+        white -= (whitening @ mean).astype(np.float32)[:, None]
         logs[code] = (
             -(settings.TAIL + dim)
             / 2

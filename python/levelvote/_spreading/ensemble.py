@@ -75,14 +75,15 @@ def _examine(
     top = np.sort(at_landmarks[:: len(at_landmarks) // 1000 + 1], axis=1)
     margin = float((top[:, -1] - top[:, -2]).sum() / len(top)) + 1e-9
     classes = at_landmarks.argmax(axis=1)
-    cut_ratio = graphs.cut_ratio(classes, labels.n_classes)
+    is_lone = np.bincount(labels.codes) == 1
+    least = settings.LONE_CUT_RATIO * is_lone * (not is_lone.all())
+    cut_ratio = graphs.cut_ratio(classes, labels.n_classes, least)
     proba = probabilities(
         settings.LOSS_SHARPNESS / margin * scores.left_out[tested], settings.LOSS_NOISE
     )
     loss = -np.log(proba[np.arange(len(tested)), labels.codes[tested]]).sum()
     columns, width = graphs.columns, graphs.landmarks.centred.shape[1]
-    lone = np.count_nonzero(~labels.testable) / labels.n_classes
-    traits = 1, columns.discreteness, np.log(width / 10), columns.embedded, lone
+    traits = 1, columns.discreteness, np.log(width / 10), columns.embedded, is_lone.mean()
     prior = np.dot(settings.PRIORS[name], traits) + settings.SETTING_PRIORS[setting]
     scores = _shifted(name, scores, cut_ratio, columns.discreteness, labels.shares)
     return Member(name, scores, classes, prior, margin, cut_ratio, loss)

@@ -20,11 +20,14 @@ def rare_class_penalty(labels: TrainingSet, scores: Floats) -> Floats:
     own, other = _nearest(rows, labels.codes, rows, labels.codes, skip_self=True)
     recall = np.bincount(labels.codes, own < other) / counts
     spacing = np.array([np.median(own[labels.codes == code]) for code in range(len(counts))])
-    own, other = _nearest(landmarks.centred, classes, rows, labels.codes, skip_self=False)
+    judged = counts >= settings.LEAST_RARE_LABELS
+    asked, own, other = judged[classes], np.zeros(len(classes)), np.zeros(len(classes))
+    own[asked], other[asked] = _nearest(
+        landmarks.centred[asked], classes[asked], rows, labels.codes, skip_self=False
+    )
     # Half of a class lies as near to one of its labels as those typically lie to each other.
     near = landmarks.mass * (own <= spacing[classes] * (1 + 1e-6))
     sizes = np.bincount(classes, near, len(counts)) + landmarks.mass.min()
-    judged = counts >= settings.LEAST_RARE_LABELS
     rarity = np.log(counts / counts[judged].sum() * sizes[judged].sum() / sizes)
     rarity = (rarity - settings.RARITY_TOLERANCE).clip(0, settings.MOST_RARITY) * recall**4 * judged
     far = np.flatnonzero((rarity[classes] > 0) & (own > settings.RARE_REACH**2 * spacing[classes]))

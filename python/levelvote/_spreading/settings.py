@@ -58,6 +58,7 @@ PRIORS = {
 }
 SETTING_PRIORS = (0.0, 1.5, 0.55, -1.2)  # for each of the GRAPH_NOISES
 CUT_WEIGHTS = (2.3, 0.3)  # of the log cut ratio, with no discrete columns and with only such
+LONE_CUT_RATIO = 0.05  # or a class of one label would gain by taking half of another class
 LOSS_WEIGHT = 0.75  # of the loss on labels left out, over its root
 LOSS_SHARPNESS = 4.0  # turns scores, in typical margins, into log-odds
 LOSS_NOISE = 0.1  # the chance of a label being arbitrary, which bounds what one label can prove
