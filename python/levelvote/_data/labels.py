@@ -105,7 +105,7 @@ def find_unlabeled(
 def _as_column(y: Any, n_rows: int) -> NDArray[Any]:
     if getattr(y, "num_columns", 0) == 1:
         y = y.column(0)
-    if hasattr(y, "to_pylist") and getattr(y, "null_count", 0):
+    if hasattr(y, "to_pylist") and getattr(y, "null_count", False):
         # Arrow's own conversion gives a null a dictionary's first value, and rounds integers.
         y = np.fromiter(y.to_pylist(), object, len(y))
     try:

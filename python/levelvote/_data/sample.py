@@ -1,6 +1,6 @@
 """The rows of a fit as distinct weighted points, and the queries that are asked about them."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -77,8 +77,9 @@ class Sample(Record):
         queries = self.own_queries()
         extra = np.arange(len(self.absent), dtype=np.int32) + len(self.index)
         if len(extra):
-            pairs = zip(queries[:3], self.locate(self.absent)[:3], strict=True)
-            queries = Queries(*map(np.concatenate, pairs))
+            pairs: Any = zip(queries[:3], self.locate(self.absent)[:3], strict=True)
+            parts: list[Any] = [np.concatenate(pair) for pair in pairs]
+            queries = Queries(*parts)
         return queries, self.by_row(np.arange(len(self.index), dtype=np.int32), extra)
 
     def by_row(self, of_points: Ids, of_absent: Ids) -> Ids:

@@ -139,7 +139,7 @@ def _read_column(name: object, series: Any, fitted: Column | None) -> tuple[Colu
     declared = type(dtype).__name__ if is_series else "Object"
     values = series.to_numpy() if is_series else series
     if declared == "Categorical" and series.null_count():  # Arrow gives a null its first level
-        values = np.where(series.is_null().to_numpy(), None, values)  # type: ignore[call-overload]
+        values = np.where(series.is_null().to_numpy(), None, values)
     if values.dtype.kind in "mM":
         values = _seconds(values)
     if values.ndim == 2 or _holds_vectors(values) or kind == "vector":

@@ -47,4 +47,4 @@ def _start(points: Rows, dim: int) -> NDArray[np.float32]:
         components = np.arcsinh((points[chunk] - centre) @ axes).clip(-4, 4)
         # The embedding would amplify the last bits, which change with the data's unit.
         start[chunk, : axes.shape[1]] += components.round(2)
-    return start
+    return np.asarray(start, dtype=np.float32)

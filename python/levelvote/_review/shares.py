@@ -40,7 +40,8 @@ def count_shares(
     shares = means[0].clip(0, 1)
     least, most = shares.copy(), shares.copy()
     n_labels = np.bincount(model.labels.counts.codes, minlength=n_classes).clip(1)  # or described
-    least[:, :-1], most[:, :-1] = _plausible(*means[1:, :, :-1], n_labels, level)
+    expected, supported, variance = means[1:, :, :-1]
+    least[:, :-1], most[:, :-1] = _plausible(expected, supported, variance, n_labels, level)
     low, high = clopper_pearson(least.clip(0, shares), most.clip(shares, 1), totals, level)
     codes = np.array([*range(n_classes), *[-1] * bool(shares[:, -1].any())], dtype=np.int32)
     columns = {} if names is None else {"group": np.repeat(names, len(codes))}

@@ -57,7 +57,7 @@ def calibrate(ensemble: Ensemble, labels: TrainingSet) -> tuple[float, Floats]:
         "backing": backing,
     }
     log_slope, noise_odds = (
-        sum(coefficient * traits[name] for name, coefficient in regression.items())
+        np.asarray(sum(factor * traits[name] for name, factor in regression.items()))
         for regression in (settings.LOG_SLOPE, settings.NOISE_ODDS)
     )
     steps = _correct(np.exp(log_slope) * left_out, noise_odds[labels.nodes[tested]], codes)

@@ -208,7 +208,7 @@ def _log_level(state: _Node, density: _Node, log_threshold: float) -> float:
 
 def _support(graph: Graph, labeled: Any) -> Any:
     """Format 1 also counted the chance that a random walk leaks away before it meets a label."""
-    leaks = 1e-4 * np.bincount(graph.ends.ravel(), np.repeat(graph.weights, 2))
+    leaks: Any = 1e-4 * np.bincount(graph.ends.ravel(), np.repeat(graph.weights, 2))
     sinks = leaks.copy()
     sinks[labeled] *= 1e4
     misses = Laplacian(graph.ends, graph.weights, sinks).solve(leaks)
