@@ -219,10 +219,12 @@ def test_the_answers_are_frozen_and_a_later_audit_is_a_new_draw():
 def test_bad_input(model):
     audit = model.audit(50)
     answers = pd.Series(TRUTH)[audit.rows]
-    assert audit.score(answers).accuracy > 0.9
+    for series in (answers, answers.reset_index(drop=True), answers.rename(str)):
+        assert audit.score(series).accuracy > 0.9
     for call, message in (
         (lambda: audit.score(answers[:40]), "has 50 rows"),
         (lambda: audit.score(answers.sort_index()), "another order"),
+        (lambda: audit.score(answers.rename("cell{}".format).sort_index()), "sorted"),
         (lambda: audit.score(answers.astype(str)), "classes are numbers"),
         (lambda: audit.score(answers, at_least=95), "at_least must"),
         (lambda: audit.score(answers, level=1), "level must"),

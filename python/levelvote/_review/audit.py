@@ -224,6 +224,15 @@ def _as_units(weights: Floats | None, n_rows: int) -> Counts:
     return weights.astype(np.int64)
 
 
+def _is_reordered(index: Any, rows: NDArray[np.intp]) -> bool:
+    """The rows are in random order, so sorted keys are not theirs, unless they just count lines."""
+    if index.dtype.kind == "i" and set(index) == set(rows):
+        return bool((index != rows).any())
+    counts_lines = index.dtype.kind == "i" and (np.diff(index) == 1).all()
+    is_sorted = index.is_monotonic_increasing or index.is_monotonic_decreasing
+    return len(rows) > 10 and is_sorted and index.is_unique and not counts_lines
+
+
 def _read_answers(answers: Any, rows: NDArray[np.intp], classes: Classes) -> tuple[Ids, list[Any]]:
     """The code of each answer, and the names that are no class."""
     if np.shape(answers) != rows.shape:
@@ -231,9 +240,11 @@ def _read_answers(answers: Any, rows: NDArray[np.intp], classes: Classes) -> tup
             f"answers has shape {np.shape(answers)}, but the audit has {len(rows)} rows. Give the "
             "class of each of audit.rows, in that order, and None where you cannot tell."
         )
-    index = np.asarray(answers.index) if hasattr(answers, "iloc") else rows
-    if index.dtype.kind == "i" and set(index) == set(rows) and (index != rows).any():
-        raise ValueError("The index of answers is in another order. Pass answers.loc[audit.rows].")
+    if hasattr(answers, "iloc") and _is_reordered(answers.index, rows):
+        raise ValueError(
+            "The index of answers shows that they are sorted, or in another order than audit.rows. "
+            "Put them in that order, and pass answers.to_numpy()."
+        )
     values, unknown = find_unlabeled(answers, len(rows), classes.marker, None)
     codes = {"": UNKNOWN} | {name: code for code, name in enumerate(classes.names.tolist())}
     given = values[~unknown].tolist()
