@@ -209,3 +209,15 @@ def test_bad_batches_are_named(shifted):
     }.items():
         with pytest.raises(ValueError, match=message):
             call()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_labels_keep_a_batch_of_one_new_class_off_the_others(seed):
+    truth = np.arange(900) % 3
+    X = np.array([[0, 0], [9, 0], [4, 9]])[truth] + np.random.default_rng(seed).normal(
+        size=(900, 2)
+    )
+    model = lv.ClusterTreeClassifier().fit(
+        X, np.where(np.arange(900) < 60, truth, -1), batch=truth == 1
+    )
+    assert np.mean(model.transduction_ == truth) > 0.99

@@ -14,6 +14,7 @@ from levelvote._typing import Bools, Floats, Ids
 
 _LEAST_CONFLICTS = 7  # fewer cannot be significant
 _CONFLICTING_SHARE = 0.15  # as many arise between classes that merely touch
+_APART = 1.25  # where two classes lie on each other, most labels are nearer than this to both
 _SIGNIFICANCE = 2.6  # of a sign test, in standard deviations; with less, wrong labels do harm
 
 
@@ -38,11 +39,11 @@ def corrections(
             known = Labeled(*map(np.concatenate, zip(*settled.values(), strict=True)))
             is_shared = np.isin(own.codes, known.codes)
             shared = Labeled(own.points[is_shared], own.codes[is_shared])
-            before = _agreement(maps[batch], shared, known)
+            before = _agreement(maps[batch], own, known)
             if (~before).sum() >= max(_LEAST_CONFLICTS, _CONFLICTING_SHARE * len(before)):
                 others = np.vstack([found.get(it, maps[it])(sample(it)) for it in settled])
                 rivals = list(_rivals(sample(batch), others, shared, known))
-                after = np.array([_agreement(rival, shared, known) for rival in rivals])
+                after = np.array([_agreement(rival, own, known) for rival in rivals])
                 best = after.sum(axis=1).argmax()
                 gain, changes = after[best].sum() - before.sum(), np.sum(after[best] != before)
                 if gain >= _SIGNIFICANCE * np.sqrt(max(changes, 1)):
@@ -52,19 +53,25 @@ def corrections(
 
 
 def _agreement(affine: Affine, own: Labeled, known: Labeled) -> Bools:
-    """Whether each label's nearest `known` one is of its class."""
-    if not len(own.codes):
-        return np.empty(0, dtype=bool)
+    """Whether each label's nearest `known` one is of its class.
+
+    A label of a class that has none agrees if it lies nearer to its own batch's labels.
+    """
     index, point = Index.build(known.points)
     codes = np.empty(len(index), dtype=np.int32)
     codes[point] = known.codes
-    return np.asarray(codes[index.nearest(1, affine(own.points))[1][:, 0]] == own.codes)
+    distance, nearest = (column[:, 0] for column in index.nearest(1, affine(own.points)))
+    moved, position = Index.build(affine(own.points))
+    apart = distance > _APART * moved.nearest(1)[0][position, 0]
+    return np.where(np.isin(own.codes, known.codes), codes[nearest] == own.codes, apart)
 
 
 def _rivals(points: Floats, others: Floats, own: Labeled, known: Labeled) -> Iterator[Affine]:
     """From simple to free. All points refine what the labels start, or it would fit only them."""
     dim, classes = points.shape[1], np.unique(own.codes)
     yield Affine(np.eye(dim), np.zeros(dim))
+    if not len(classes):
+        return
     sources, targets = (
         np.array([np.median(side.points[side.codes == code], axis=0) for code in classes])
         for side in (own, known)
