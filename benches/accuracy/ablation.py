@@ -15,7 +15,6 @@ from levelvote._spreading.experts import EXPERTS
 
 CORRECTIONS: dict[str, Callable[[], Any]] = {
     "share shift": lambda: patch.object(settings, "SHIFTS", (0, 0)),
-    "graph drift": lambda: patch.object(settings, "GRAPH_SHIFT", 0),
     "ellipsoids": lambda: patch.object(ensemble, "ellipsoid_bonus", lambda _, __, s, ___: 0 * s),
     "rare classes": lambda: patch.object(settings, "MOST_RARITY", 0),
     "left-out loss": lambda: patch.object(settings, "LOSS_WEIGHT", 0),

@@ -85,7 +85,7 @@ def _examine(
     columns, width = graphs.columns, graphs.landmarks.centred.shape[1]
     traits = 1, columns.discreteness, np.log(width / 10), columns.embedded, is_lone.mean()
     prior = np.dot(settings.PRIORS[name], traits) + settings.SETTING_PRIORS[setting]
-    scores = _shifted(name, scores, cut_ratio, columns.discreteness, labels.shares)
+    scores = _shifted(scores, columns.discreteness, labels.shares)
     return Member(name, scores, classes, prior, margin, cut_ratio, loss)
 
 
@@ -101,27 +101,21 @@ def _merits(members: list[Member], graphs: LandmarkGraphs) -> Floats:
     return np.asarray(priors - settings.LOSS_WEIGHT * losses - cut_weight * np.log(cut_ratios))
 
 
-def _shifted(
-    name: str, scores: Scores, cut_ratio: float, discreteness: float, shares: Floats
-) -> Scores:
-    """The scores, corrected for the gap between their means and the labels' `shares`.
+def _shifted(scores: Scores, discreteness: float, shares: Floats) -> Scores:
+    """A classifier's scores, corrected for the gap between their means and the labels' `shares`.
 
-    For a classifier whose labels are about as many in each class, the gap shows that the classes
-    are not as even, and is followed further (Saerens et al., 2002). On a graph without gaps, it
-    shows only whose labels are central, and is undone.
+    If the labels are about as many in each class, the gap shows that the classes are not as even,
+    and is followed further (Saerens et al., 2002).
     """
     at_landmarks, left_out, classifier = scores
+    if classifier is None:
+        return scores
     means = np.einsum("ij->j", at_landmarks) / len(at_landmarks)
-    if classifier is not None:
-        ratios = (means + settings.LEAST_SHARE) / (shares + settings.LEAST_SHARE)
-        evenness = np.exp(-settings.SHIFT_DECAY * np.var(shares * len(shares)))
-        factors = ratios ** (evenness * np.interp(discreteness, [0, 1], settings.SHIFTS))
-        tables = reweighted(at_landmarks, factors), reweighted(left_out, factors)
-        return Scores(*tables, Shifted(classifier, factors))
-    if name.endswith("graph"):
-        drift = settings.GRAPH_SHIFT * min(2 * cut_ratio, 1) ** 2 * (means - shares)
-        return Scores(at_landmarks - drift, left_out - drift)
-    return scores
+    ratios = (means + settings.LEAST_SHARE) / (shares + settings.LEAST_SHARE)
+    evenness = np.exp(-settings.SHIFT_DECAY * np.var(shares * len(shares)))
+    factors = ratios ** (evenness * np.interp(discreteness, [0, 1], settings.SHIFTS))
+    tables = reweighted(at_landmarks, factors), reweighted(left_out, factors)
+    return Scores(*tables, Shifted(classifier, factors))
 
 
 def _weighted_sum(members: list[Member], weights: Floats) -> tuple[Floats, Floats]:

@@ -11,7 +11,6 @@ RARE_LABELS = 20  # a class keeps this many in any sample
 # The graphs. A label's noise is set against the prior variance between neighbouring labels: it
 # ranges from following each label to following only the majority of a whole component.
 GRAPH_NOISES = (2.0, 0.1, 40.0, 800.0)
-GRAPH_SHIFT = 1.25  # how much of the drift to central labels is undone where there are no gaps
 
 # The class means.
 MEANS_COLUMNS = 16  # in fewer, a direction says too little
