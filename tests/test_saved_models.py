@@ -11,6 +11,7 @@ import levelvote as lv
 from levelvote._storage.model_file import FORMAT
 
 FOLDER = Path(__file__).with_name("saved_models")
+ANSWERS = json.loads((FOLDER / "format_1" / "answers.json").read_text())
 
 
 def test_each_format_has_files():
@@ -40,14 +41,17 @@ def test_a_saved_model_opens_whole(path, saved_again, tmp_path):
     np.testing.assert_array_equal(again, np.delete(model.transduction_, labeled))
 
 
-@pytest.mark.parametrize(
-    "path",
-    [path for path in sorted(FOLDER.glob("*/*.lv")) if not path.with_suffix(".npz").exists()],
-    ids=lambda path: path.stem,
-)
-def test_a_saved_model_answers_as_it_did_and_can_still_learn(path):
-    recorded = json.loads(path.with_name("answers.json").read_text())[path.stem]
-    model = lv.load(path)
+def test_a_saved_model_keeps_its_encoding_and_its_batches():
+    table = pd.read_csv(FOLDER / "format_2" / "frame_batches.csv")
+    model = lv.load(FOLDER / "format_2" / "frame_batches.lv")
+    why = model.explain(table[model.feature_names_in_], batch=table.donor)
+    np.testing.assert_array_equal(why.label, table.label)
+    np.testing.assert_allclose(why.confidence, table.confidence, atol=1e-6)
+
+
+@pytest.mark.parametrize("name", ANSWERS)
+def test_a_saved_model_answers_as_it_did_and_can_still_learn(name):
+    recorded, model = ANSWERS[name], lv.load(FOLDER / "format_1" / f"{name}.lv")
     why = model.explain(recorded["queries"])
     assert why.label.tolist() == recorded["label"]
     assert why.reason.tolist() == recorded["reason"]
