@@ -11,9 +11,9 @@ import levelvote as lv
 NAMES = np.array(["art", "law", "sport", "travel"])
 
 
-def draw(noise=1.0):
+def draw(noise=1.0, seed=0):
     """Rows, their classes, and vectors that lie far from all rows, as names do from sentences."""
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
     kind, topics = rng.choice(4, 800, p=[0.4, 0.3, 0.2, 0.1]), rng.normal(size=(4, 48))
     vectors = topics + 1.5 * rng.normal(size=(4, 48)) + 2 * rng.normal(size=48)
     X = topics[kind] + noise * rng.normal(size=(800, 48))
@@ -68,14 +68,15 @@ def test_some_classes_may_have_labels_and_others_only_a_vector(labeled):
 
 
 def test_vectors_help_a_few_labels_and_wrong_ones_do_no_harm():
-    X, truth, vectors = draw(noise=3)
-    swapped = dict(zip(np.roll(NAMES, 1).tolist(), vectors.values(), strict=True))
+    def gain(seed, count, names):
+        X, truth, vectors = draw(noise=3, seed=seed)
+        vectors = dict(zip(names.tolist(), vectors.values(), strict=True))
+        models = (classifier(given).fit(X, first(truth, count)) for given in (vectors, None))
+        named, plain = (np.mean(model.transduction_ == truth) for model in models)
+        return named - plain
 
-    def accuracy(vectors, count):
-        return np.mean(classifier(vectors).fit(X, first(truth, count)).transduction_ == truth)
-
-    assert accuracy(vectors, 1) > accuracy(None, 1) + 0.03
-    assert accuracy(swapped, 5) > accuracy(None, 5) - 0.01
+    assert np.mean([gain(seed, 1, NAMES) for seed in range(8)]) > 0.03
+    assert min(gain(seed, 5, np.roll(NAMES, 1)) for seed in range(8)) > -0.01
 
 
 def test_relabel_add_and_load_keep_the_vectors(tmp_path):
