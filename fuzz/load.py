@@ -17,11 +17,16 @@ import atheris
 with atheris.instrument_imports(include=["levelvote"]):
     from levelvote import ClusterTreeClassifier, LevelSetClassifier, datasets, load, save
 
+SAVED = Path(__file__).parents[1] / "tests" / "saved_models"
 X, y, _ = datasets.shapes().sample(300, labels_per_class=3, random_state=0)
 
 
 def entries_of(model, path):
-    save(model.fit(X, y), path)
+    save(model, path)
+    return entries_in(path)
+
+
+def entries_in(path):
     with zipfile.ZipFile(path) as archive:
         return {name: archive.read(name) for name in archive.namelist()}
 
@@ -62,6 +67,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.lv")
         kinds = (ClusterTreeClassifier(n_jobs=1), LevelSetClassifier(outside="spread", n_jobs=1))
-        models = [entries_of(model, path) for model in kinds]
+        models = [entries_of(model.fit(X, y), path) for model in kinds]
+        models += [entries_in(path) for path in sorted(SAVED.glob("*/*.lv"))]
         atheris.Setup(sys.argv, lambda data: try_one(data, models, path))
         atheris.Fuzz()

@@ -219,6 +219,7 @@ def rewrite(path, change):
             "Pipeline",
         ),
         (lambda it: it["labels"]["classes"].update(names=[]), "damaged"),
+        (lambda it: it["parameters"].update(colour=1), "damaged"),
         (lambda it: it["answers"].pop("clusters"), "damaged"),
     ],
 )

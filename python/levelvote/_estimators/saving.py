@@ -6,7 +6,7 @@ from typing import Any
 from levelvote._estimators.level_set import LevelSetClassifier
 from levelvote._estimators.texts import with_text_model
 from levelvote._estimators.tree import ClusterTreeClassifier
-from levelvote._storage.model_file import ModelFile
+from levelvote._storage.model_file import ModelFile, blaming
 
 _CLASSIFIERS = {kind.__name__: kind for kind in (ClusterTreeClassifier, LevelSetClassifier)}
 
@@ -66,6 +66,7 @@ def load(path: str | os.PathLike[str]) -> Any:
         If the file is not a model, is damaged, or is of a newer format.
     """
     name, parameters, model = ModelFile.read(path)
-    estimator = _CLASSIFIERS[name](**parameters)
+    with blaming(path):
+        estimator = _CLASSIFIERS[name](**parameters)
     estimator.model_ = model
     return estimator

@@ -46,7 +46,7 @@ class ModelFile(NamedTuple):
     def read(cls, path: str | os.PathLike[str]) -> "ModelFile":
         """Open a file of this format or an older one."""
         with open(path, "rb") as file:
-            with _blaming(path):
+            with blaming(path):
                 archive = Archive(file)
                 number = int(archive.manifest["format"])
             if number > FORMAT:
@@ -54,7 +54,7 @@ class ModelFile(NamedTuple):
                     f"{path} is of format {number}, and this version of levelvote reads up to "
                     f"format {FORMAT}. Upgrade levelvote to load it."
                 )
-            with _blaming(path):
+            with blaming(path):
                 tree = (
                     format_1.migrate(archive) if number == 1 else archive.unpack(archive.manifest)
                 )
@@ -75,7 +75,8 @@ def _try_out(model: FittedModel) -> None:
 
 
 @contextmanager
-def _blaming(path: str | os.PathLike[str]) -> Iterator[None]:
+def blaming(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Report any error in the block as a fault of the file."""
     try:
         yield
     except Exception as error:  # bad bytes can fail in any way, and all ways mean the same
