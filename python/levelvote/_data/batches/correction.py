@@ -60,10 +60,10 @@ def _agreement(affine: Affine, own: Labeled, known: Labeled) -> Bools:
     index, point = Index.build(known.points)
     codes = np.empty(len(index), dtype=np.int32)
     codes[point] = known.codes
-    distance, nearest = (column[:, 0] for column in index.nearest(1, affine(own.points)))
-    moved, position = Index.build(affine(own.points))
-    apart = distance > _APART * moved.nearest(1)[0][position, 0]
-    return np.where(np.isin(own.codes, known.codes), codes[nearest] == own.codes, apart)
+    distance, nearest = index.nearest(1, points := affine(own.points))
+    moved, position = Index.build(points)
+    apart = distance[:, 0] > _APART * moved.nearest(1)[0][position, 0]
+    return np.where(np.isin(own.codes, known.codes), codes[nearest[:, 0]] == own.codes, apart)
 
 
 def _rivals(points: Floats, others: Floats, own: Labeled, known: Labeled) -> Iterator[Affine]:
