@@ -63,7 +63,8 @@ def _agreement(affine: Affine, own: Labeled, known: Labeled) -> Bools:
     distance, nearest = index.nearest(1, points := affine(own.points))
     moved, position = Index.build(points)
     apart = distance[:, 0] > _APART * moved.nearest(1)[0][position, 0]
-    return np.where(np.isin(own.codes, known.codes), codes[nearest[:, 0]] == own.codes, apart)
+    is_shared = np.isin(own.codes, known.codes)
+    return np.asarray(np.where(is_shared, codes[nearest[:, 0]] == own.codes, apart))
 
 
 def _rivals(points: Floats, others: Floats, own: Labeled, known: Labeled) -> Iterator[Affine]:
