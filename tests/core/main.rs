@@ -88,7 +88,7 @@ proptest! {
     }
 
     #[test]
-    fn a_census_counts_each_cluster(cloud in clouds(), run in 1..9usize) {
+    fn a_summary_counts_each_cluster(cloud in clouds(), run in 1..9usize) {
         let index = cloud.index();
         let points = 0..index.n_points();
         let clusters: Vec<_> = points.clone().map(|it| [0, NONE, 1, 0, 2][it / run % 5]).collect();
