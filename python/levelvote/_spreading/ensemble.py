@@ -49,6 +49,7 @@ class Ensemble(NamedTuple):
 
 def combine(graphs: LandmarkGraphs, labels: TrainingSet) -> Ensemble:
     """Weigh the experts, add their scores up, and correct the sum by the classes' shapes."""
+    _ = labels.nodes  # a pass over all points, which each job would make again on one thread
     found = side_by_side([partial(expert.score, graphs, labels) for expert in EXPERTS])
     members = [
         _examine(expert.name, setting, scores, graphs, labels)
