@@ -57,9 +57,9 @@ def _automatic_divisors(rows: Rows, weights: Floats | None, layout: Layout) -> F
     flags = ~numbers & (layout.kind != "vector") & (summaries[:, 2] > 0)
     is_plain = np.all(layout.kind == "number")
     if mixed := _in_mixed_units(sample[:, numbers], counts, summaries[numbers]):
-        divisors[numbers] = _deviations(rows, weights)[numbers]
+        divisors[numbers] = _deviations(rows, weights, numbers)
     elif numbers.any() and not is_plain:
-        divisors[numbers] = np.sqrt(np.mean(_deviations(rows, weights)[numbers] ** 2))
+        divisors[numbers] = np.sqrt(np.mean(_deviations(rows, weights, numbers) ** 2))
     for source in np.unique(layout.source[layout.kind == "vector"]):
         own = (layout.source == source) & (layout.kind == "vector")
         variance = min(own.sum(), max(_VECTOR_VARIANCE, layout.source.max()))
@@ -99,7 +99,9 @@ def _flag_weights(rows: Rows, weights: Floats | None, layout: Layout, flags: Boo
     return np.where(found > _LEAST_WEIGHT, found, _FAINT_WEIGHT)
 
 
-def _deviations(rows: Rows, weights: Floats | None) -> Floats:
+def _deviations(rows: Rows, weights: Floats | None, only: Bools | None = None) -> Floats:
+    # Each column is sorted, and an encoded table has many more than its numbers.
+    rows = rows if only is None or only.all() else rows.compress(only, axis=1)
     deviations = column_summaries(rows, weights, _CLIPPED_TAIL)[:, 1]
     return np.where(deviations > 0, deviations, 1.0)
 
