@@ -102,8 +102,8 @@ def text(page):
     texts, truth = np.array(rows).T
     pd.DataFrame({"text": texts, "topic": few_labels(truth, 2)}).to_csv("messages.csv", index=False)
     yield
-    assert np.mean(page["messages"]["predicted"] == truth) > 0.9
-    assert np.mean(pd.read_csv("topics.csv")["prediction"] == truth) > 0.9
+    assert np.mean(page["messages"]["predicted"] == truth) > 0.99
+    assert np.mean(pd.read_csv("topics.csv")["prediction"] == truth) > 0.99
     assert np.mean(page["named"].transduction_ == truth) > 0.9
     assert page["answers"].tolist() == ["delivery"]
 
